@@ -14,8 +14,9 @@ import safetensors.numpy
 
 from nextcast.models.compiled import Array
 from nextcast.models.engine.model import Model
-from nextcast.models.errors import NextcastError, newer_format
+from nextcast.models.errors import NextcastError
 from nextcast.models.events import Kind
+from nextcast.models.versioned import decode_versioned
 
 FORMAT = 1
 
@@ -26,11 +27,8 @@ _RUNTIMES = {
 }
 
 
-class _Versioned(msgspec.Struct):
+class _Manifest(msgspec.Struct):
     format: int
-
-
-class _Manifest(_Versioned):
     method: str
     kind: Kind
     settings: dict[str, Any]
@@ -59,10 +57,7 @@ class ModelFile:
         try:
             tensors = safetensors.numpy.load(data)
             text = tensors.pop("manifest").tobytes()
-            version = msgspec.json.decode(text, type=_Versioned).format
-            if version > FORMAT:
-                raise newer_format("the model", version, FORMAT)
-            manifest = msgspec.json.decode(text, type=_Manifest)
+            manifest = decode_versioned(text, _Manifest, "the model", FORMAT)
         except (safetensors.SafetensorError, KeyError, ValueError, msgspec.DecodeError) as error:
             raise NextcastError(
                 "the file is not a whole Nextcast model; publish it again"

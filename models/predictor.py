@@ -1,6 +1,5 @@
 """Predictions in process: feed events, get predictions."""
 
-import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +17,7 @@ from nextcast.models.errors import NextcastError
 from nextcast.models.events import KINDS, CallEvent, EraseEvent, Event, Kind
 from nextcast.models.model_file import base_model
 from nextcast.models.predictions import Prediction, decode_prediction_lines
+from nextcast.models.wall_clock import now_ms
 
 EventLike = Event | Mapping[str, Any]
 
@@ -73,7 +73,7 @@ class Predictor:
             checked = msgspec.convert(msgspec.to_builtins(list(events)), list[Event])
         except (msgspec.ValidationError, TypeError) as error:
             raise NextcastError(f"bad event: {error}") from error
-        batch = EventBatch.from_events(checked, arrival=_now())
+        batch = EventBatch.from_events(checked, arrival=now_ms())
         for position, reason in batch.faults().items():
             raise NextcastError(f"bad event: {reason} - at `$[{position}]`")
         calls = sum(isinstance(event, CallEvent) for event in checked)
@@ -85,13 +85,9 @@ class Predictor:
         self, user: str, kind: Kind = "app", time: datetime | int | None = None, ahead: bool = False
     ) -> Answer | None:
         """Rank a user's items for a later moment, now by default. None for an unknown user."""
-        return self.engines[kind].ask(user, _now() if time is None else time, ahead)
+        return self.engines[kind].ask(user, now_ms() if time is None else time, ahead)
 
     def step(self, batch: EventBatch, ahead: bool = False) -> Steps:
         """Apply events in columns, which must have no `faults`."""
         app, contact = (self.engines[kind].step(batch.of_kind(kind), ahead) for kind in KINDS)
         return Steps(batch, app, contact)
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
