@@ -100,6 +100,10 @@ def topic_offsets(
         return {partition: place.offset for partition, place in found.items()}
 
 
+def missing_topic(topic: str) -> NextcastError:
+    return NextcastError(f"there is no topic {topic}; check --broker and --topic-prefix")
+
+
 def _partition_counts(admin: Any, names: list[str]) -> dict[str, int]:
     if not names:
         return {}

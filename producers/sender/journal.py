@@ -8,7 +8,6 @@ reached Kafka after the last entry is found in the partitions themselves, by tha
 import fcntl
 import os
 import struct
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,25 +17,24 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError, OffsetOutOfRangeError
 
 from nextcast.models.errors import NextcastError
+from nextcast.models.versioned import decode_versioned
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.cluster import Cluster
 from nextcast.producers.sender.sender import Progress, Sender
 from nextcast.producers.topics import DAY_MS, topic_offsets
 
 VERSION = 1
 RESTART = "pass --restart to send the whole log again"
-_SAVE_SECONDS = 10
+_SAVE_EVERY_MS = 10_000
 # Of a record batch: first offset, length, last offset delta, arrival time, producer id, count.
 _HEADER = struct.Struct(">qi11xi8xqq6xi")
 _BEFORE_LENGTH_COUNTS = 12  # bytes
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class Entry(_Versioned):
+class Entry(msgspec.Struct):
     """One line of the journal. The last complete one counts."""
 
+    version: int
     written: int  # epoch milliseconds
     shift: int  # milliseconds added to every event's time
     producer: tuple[int, int]
@@ -48,9 +46,7 @@ def last_entry(path: Path) -> Entry | None:
     if not lines:
         return None
     try:
-        if msgspec.json.decode(lines[-1], type=_Versioned).version > VERSION:
-            raise NextcastError(f"{path} was written by a newer Nextcast; upgrade to resume")
-        return msgspec.json.decode(lines[-1], type=Entry)
+        return decode_versioned(lines[-1], Entry, str(path), VERSION)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise NextcastError(f"{path} is damaged; delete it to send the whole log again") from None
 
@@ -61,7 +57,7 @@ class Journal:
     def __init__(self, path: Path, sender: Sender) -> None:
         self.path, self._sender = path, sender
         self.shift = 0
-        self._saved = 0.0
+        self._saved = 0
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._file = path.open("ab")
         try:
@@ -85,12 +81,10 @@ class Journal:
 
     def note(self) -> None:
         """Call before each send. Entries are spaced out; that only lengthens the later search."""
-        if time.time() - self._saved > _SAVE_SECONDS:
-            self._saved = time.time()
+        if now_ms() - self._saved > _SAVE_EVERY_MS:
+            self._saved = now_ms()
             partitions = [(p.topic, p.partition, at) for p, at in self._sender.progress.items()]
-            entry = Entry(
-                VERSION, int(self._saved * 1000), self.shift, self._sender.producer, partitions
-            )
+            entry = Entry(VERSION, self._saved, self.shift, self._sender.producer, partitions)
             self._file.write(msgspec.json.encode(entry) + b"\n")
             self._file.flush()
             os.fsync(self._file.fileno())

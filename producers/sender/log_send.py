@@ -16,10 +16,10 @@ from kafka import TopicPartition
 from nextcast.models.batch import EventBatch
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import LAST_MILLISECOND
+from nextcast.producers.sender.hashing import NumberHasher, phone_numbers_in
 from nextcast.producers.sender.journal import RESTART, Journal
 from nextcast.producers.sender.pace import Pace, shift_to_now
-from nextcast.producers.sender.phone_numbers import NumberHasher, phone_numbers_in
-from nextcast.producers.sender.sender import Sender
+from nextcast.producers.sender.sender import Routes, Sender
 
 
 @dataclass(frozen=True)
@@ -65,23 +65,18 @@ class LogSend:
     def _send(
         self, batch: EventBatch, done: Counter[TopicPartition], pace: Pace | None, journal: Journal
     ) -> Iterator[None]:
-        routes, wanted = self._sender.route(batch), np.zeros(len(batch), bool)
-        for partition, rows in routes.items():
-            routes[partition] = rows[done[partition] :]
-            done[partition] = max(0, done[partition] - len(rows))
-            wanted[routes[partition]] = True
+        routes, wanted = _unsent(self._sender.route(batch), done), np.zeros(len(batch), bool)
+        for rows in routes.values():
+            wanted[rows] = True
         unsent = np.flatnonzero(wanted)
         self.skipped += len(batch) - len(unsent)
         if len(unsent):
             times = batch.numbers["time"][unsent]
             for due in pace.release(times) if pace else [slice(None)]:
                 start, stop = unsent[due][0], unsent[due][-1] + 1
-                now = {
-                    partition: rows[slice(*np.searchsorted(rows, (start, stop)))] - start
-                    for partition, rows in routes.items()
-                }
+                part = batch.take(slice(start, stop))
                 journal.note()
-                self._sender.send(batch.take(slice(start, stop)), self._settings.backfill, now)
+                self._sender.send(part, self._settings.backfill, _between(routes, start, stop))
                 self.sent += len(unsent[due])
                 yield
         yield
@@ -122,6 +117,21 @@ class LogSend:
                 )
             other.unlink()
         return folder / f"{start}-{contents}.jsonl"
+
+
+def _unsent(routes: Routes, done: Counter[TopicPartition]) -> Routes:
+    """Drop the rows that an earlier run sent, and take them off its counts in `done`."""
+    unsent = {partition: rows[done[partition] :] for partition, rows in routes.items()}
+    done -= Counter({partition: len(rows) for partition, rows in routes.items()})
+    return unsent
+
+
+def _between(routes: Routes, start: int, stop: int) -> Routes:
+    """The routes of `batch.take(slice(start, stop))`."""
+    return {
+        partition: rows[slice(*np.searchsorted(rows, (start, stop)))] - start
+        for partition, rows in routes.items()
+    }
 
 
 def _name(*parts: object) -> str:

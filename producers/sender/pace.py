@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nextcast.models.compiled import Array
+from nextcast.models.wall_clock import now_ms
 
 _LONGEST_SLEEP = 60.0  # seconds
 
@@ -34,4 +35,4 @@ class Pace:
 def shift_to_now(first: int, last: int, speed: float | None) -> int:
     """The most milliseconds that can be added to all times with no event sent before its time."""
     catches_up = 0 if speed is None else (last - first) / max(speed, 1)
-    return int(time.time() * 1000 + catches_up) - last
+    return now_ms() + int(catches_up) - last

@@ -4,7 +4,6 @@ kafka-python's own producer makes a future and takes locks for every record. Her
 builder fills each record batch, and kafka-python carries it to the broker.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -21,6 +20,8 @@ from kafka.protocol.producer import InitProducerIdRequest, ProduceRequest
 from nextcast.models.batch import EventBatch
 from nextcast.models.compiled import Array
 from nextcast.models.errors import NextcastError
+from nextcast.models.events import KINDS
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.cluster import REQUEST_MS, Cluster, check
 from nextcast.producers.connection import Connection
 from nextcast.producers.logs.event_json import event_records
@@ -68,7 +69,7 @@ class Sender:
 
     def route(self, batch: EventBatch) -> Routes:
         routes = {}
-        for kind in ("app", "contact"):
+        for kind in KINDS:
             topic, belongs = self.connection.events_topic(kind), batch.belongs_to(kind)
             if belongs.any():
                 partitions = partitions_of(batch.users, self.partition_counts[topic])
@@ -112,7 +113,7 @@ class Sender:
         self, partition: TopicPartition, records: Records, headers: Headers
     ) -> Iterator[tuple[bytes, int]]:
         """Record batches with their counts. Ask for the next once the last is acknowledged."""
-        now = int(time.time() * 1000)
+        now = now_ms()
         builder, count = self._builder(partition), 0
         for key, value in records:
             if builder.append(count, now, key, value, headers) is None:

@@ -1,7 +1,5 @@
 """`nextcast erase`."""
 
-import sys
-import time
 from typing import Annotated
 
 import typer
@@ -9,6 +7,7 @@ import typer
 from nextcast.models.errors import NextcastError
 from nextcast.stream_app.cli.hash_options import HashOptions
 from nextcast.stream_app.cli.kafka_options import KafkaOptions
+from nextcast.stream_app.cli.messages import say
 from nextcast.stream_app.cli.option import option
 
 
@@ -23,12 +22,13 @@ def erase(
     """Make the workers forget users, and ignore their events from up to now."""
     from nextcast.models.batch import EventBatch
     from nextcast.models.events import EraseEvent
+    from nextcast.models.wall_clock import now_ms
     from nextcast.producers.logs.values.phone_numbers import check_region, spell_number
     from nextcast.producers.sender import send_events
-    from nextcast.producers.sender.phone_numbers import phone_numbers_in
-    from nextcast.producers.topics import topic_offsets
+    from nextcast.producers.sender.hashing import phone_numbers_in
+    from nextcast.producers.topics import missing_topic, topic_offsets
 
-    connection, hasher, now = kafka.connection(), hashing.hasher(), int(time.time() * 1000)
+    connection, hasher, now = kafka.connection(), hashing.hasher(), now_ms()
     users = [user.encode(errors="replace").decode() for user in users]
     if region:
         check_region(region)
@@ -44,8 +44,8 @@ def erase(
                 f" {hasher.key_file}; pass the sender's as --hash-key-file, or {cure}"
             )
         batch = hasher.hide(batch)
-        print(f"Hashed the number with {hasher.key_file}; {cure}.", file=sys.stderr)
+        say(f"Hashed the number with {hasher.key_file}; {cure}.")
     if not topic_offsets(connection, [topic := connection.events_topic("app")], "end"):
-        raise NextcastError(f"there is no topic {topic}; check --broker and --topic-prefix")
+        raise missing_topic(topic)
     send_events(connection, [batch])
-    print("Kafka has the erasure. Workers apply it after the events before it.", file=sys.stderr)
+    say("Kafka has the erasure. Workers apply it after the events before it.")

@@ -77,7 +77,7 @@ class LogFlags:
                     f'--columns: "{name}" names no column; write it as in user=imei,time=seen'
                 )
         return LogOptions(
-            format=self.format,
+            format=self.format and self.format.lower(),
             columns={name.strip().lower(): column.strip() for name, _, column in pairs},
             encoding=self.encoding,
             timezone=self.timezone,
@@ -98,7 +98,7 @@ def sorted_logs(
     """The logs, ready for any number of passes. Progress and the account go to standard error."""
     from nextcast.producers.logs.account import Account
     from nextcast.producers.logs.reading import SortedLogs
-    from nextcast.stream_app.progress_line import ProgressLine
+    from nextcast.stream_app.cli.progress_line import ProgressLine
 
     with (
         ProgressLine() as line,

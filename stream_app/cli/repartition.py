@@ -1,10 +1,11 @@
-"""`nextcast repartition`"""
+"""`nextcast repartition`."""
 
 from typing import Annotated
 
 import typer
 
 from nextcast.stream_app.cli.kafka_options import KafkaOptions
+from nextcast.stream_app.cli.messages import say
 
 
 def repartition(
@@ -19,6 +20,4 @@ def repartition(
 
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     moved = asyncio.run(procedure.repartition(kafka.connection(), count))
-    typer.echo(
-        f"Now {count} partitions; {moved} states moved. Start workers and producers.", err=True
-    )
+    say(f"Now {count} partitions; {moved} states moved. Start workers and producers.")

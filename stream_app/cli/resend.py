@@ -1,12 +1,12 @@
 """`nextcast resend`."""
 
-import sys
 from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from nextcast.stream_app.cli.kafka_options import KafkaOptions
+from nextcast.stream_app.cli.messages import say
 from nextcast.stream_app.cli.option import option
 
 _REASONS_SHOWN = 10
@@ -35,10 +35,9 @@ def resend(
             job.from_lines(file, file.name)
         else:
             job.from_topic(connection)
-    print(f"Events {'to send' if dry_run else 'sent'} again: {job.usable:,}", file=sys.stderr)
+    say(f"Events {'to send' if dry_run else 'sent'} again: {job.usable:,}")
     if job.unusable:
-        print(f"Records that are still unusable: {job.unusable.total():,}", file=sys.stderr)
+        say(f"Records that are still unusable: {job.unusable.total():,}")
         for reason, count in job.unusable.most_common(_REASONS_SHOWN):
-            print(f"{count:9,}  {reason[:200]!r}", file=sys.stderr)
-        cure = "Mend their `value` in the output of `tail rejected`, and pass that as FILE."
-        print(cure, file=sys.stderr)
+            say(f"{count:9,}  {reason[:200]!r}")
+        say("Mend their `value` in the output of `tail rejected`, and pass that as FILE.")

@@ -1,6 +1,5 @@
 """`nextcast send`."""
 
-import sys
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ from nextcast.models.errors import NextcastError
 from nextcast.stream_app.cli.hash_options import HashOptions
 from nextcast.stream_app.cli.kafka_options import KafkaOptions
 from nextcast.stream_app.cli.log_options import LogFlags, Logs, sorted_logs
+from nextcast.stream_app.cli.messages import say
 from nextcast.stream_app.cli.option import option
 from nextcast.stream_app.cli.signals import until_interrupted
 
@@ -55,21 +55,21 @@ def send(
     ):
         job = LogSend(sender, log.batches, source, settings)
         if settings.hasher and job.hides_numbers:
-            _say(f"Hashing phone numbers with the key in {settings.hasher.key_file}; keep it.")
+            say(f"Hashing phone numbers with the key in {settings.hasher.key_file}; keep it.")
         if speed and job.total:
             days, rest = divmod(round((job.last_time - job.first_time) / 1000 / speed), 86_400)
             length = f"{days:,} days" if days > 1 else timedelta(days, rest)
-            _say(f"At this speed the whole log takes {length}.")
+            say(f"At this speed the whole log takes {length}.")
         _run(job)
         earlier = f", after {job.skipped:,} in an interrupted run" if job.skipped else ""
-        _say(f"Sent {job.sent:,} events to {connection.broker}{earlier}.")
+        say(f"Sent {job.sent:,} events to {connection.broker}{earlier}.")
         return
-    _say(f"Interrupted; {_RESUME}.")
+    say(f"Interrupted; {_RESUME}.")
     raise typer.Exit(130)
 
 
 def _run(job: "LogSend") -> None:
-    from nextcast.stream_app.progress_line import ProgressLine
+    from nextcast.stream_app.cli.progress_line import ProgressLine
 
     with ProgressLine() as line:
         try:
@@ -77,7 +77,3 @@ def _run(job: "LogSend") -> None:
                 line.show("Sending", job.sent + job.skipped, job.total)
         except NextcastError as error:
             raise NextcastError(f"{error}; then {_RESUME}") if job.sent else error from None
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

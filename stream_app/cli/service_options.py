@@ -20,7 +20,7 @@ class ServiceOptions:
 
     def start_logging(self) -> None:
         if self.json_logs:
-            from nextcast.stream_app.json_logs import log_as_json
+            from nextcast.stream_app.cli.json_logs import log_as_json
 
             log_as_json()
 

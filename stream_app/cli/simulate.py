@@ -13,13 +13,11 @@ def simulate(
     days: Annotated[float, option("days", "May be a fraction.")] = 7,
     seed: Annotated[int, option("seed", "Picks the population.")] = 0,
     start: Annotated[
-        str,
-        option("start", "ISO 8601; UTC if no zone.", metavar="TIME"),
+        str, option("start", "ISO 8601; UTC if no zone.", metavar="TIME")
     ] = "2026-01-05T00:00+01:00",
     cells: Annotated[int | None, option("cells", "Default: one per 100 users.")] = None,
     change_day: Annotated[
-        float | None,
-        option("change-day", "Habits change after this many days."),
+        float | None, option("change-day", "Habits change after this many days.")
     ] = None,
 ) -> None:
     """Write a synthetic population's events as JSON Lines, in time order."""

@@ -7,6 +7,7 @@ import typer
 
 from nextcast.stream_app.cli.demand_options import DemandView, shape
 from nextcast.stream_app.cli.kafka_options import KafkaOptions
+from nextcast.stream_app.cli.messages import say
 from nextcast.stream_app.cli.option import option
 from nextcast.stream_app.cli.signals import until_interrupted
 
@@ -18,13 +19,9 @@ def tail(
     ],
     kafka: KafkaOptions,
     view: DemandView,
-    from_start: Annotated[
-        bool,
-        option("from-start", "Begin at the oldest."),
-    ] = False,
+    from_start: Annotated[bool, option("from-start", "Begin at the oldest.")] = False,
     idle_exit: Annotated[
-        float | None,
-        option("idle-exit", "End after S seconds of silence.", min=0, metavar="S"),
+        float | None, option("idle-exit", "End after S seconds of silence.", min=0, metavar="S")
     ] = None,
 ) -> None:
     """Print a topic as JSON Lines, each id once."""
@@ -39,7 +36,7 @@ def tail(
     with until_interrupted():
         reader = TopicReader(connection, topic, from_start, idle_exit)
         if not reader.topic_exists:
-            print(f"Waiting for {topic}, which `nextcast worker` creates.", file=sys.stderr)
+            say(f"Waiting for {topic}, which `nextcast worker` creates.")
         with Subscription(reader, bytes) as subscription:
             batches = subscription.batches()
             for lines in shape(batches, view) if stream == "demand" else batches:

@@ -1,4 +1,4 @@
-"""`nextcast worker`"""
+"""`nextcast worker`."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated

@@ -1,10 +1,9 @@
 """Simulated phones that live a fast day in the recent past, until they reach the present."""
 
-import time
-
 import numpy as np
 
 from nextcast.models.batch import EventBatch
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.simulator import START, simulate
 from nextcast.producers.topics import DAY_MS, HOUR_MS
 
@@ -17,7 +16,7 @@ class Phones:
     """An event's time never runs ahead of the wall clock, which would mark it as a wrong clock."""
 
     def __init__(self, users: int, seed: int) -> None:
-        midnight = (_now() - _HISTORY_MS - DAY_MS - START) // DAY_MS * DAY_MS + START
+        midnight = (now_ms() - _HISTORY_MS - DAY_MS - START) // DAY_MS * DAY_MS + START
         self._batches = simulate(users, _DAYS, seed, start=midnight)
         self._waiting = next(self._batches)
         self.clock = self._opening = midnight + _HISTORY_MS
@@ -28,8 +27,8 @@ class Phones:
 
     def news(self) -> EventBatch:
         """What has happened since the last call."""
-        self._opened = self._opened or _now()
-        self.clock = min(self._opening + (_now() - self._opened) * SPEED, _now())
+        self._opened = self._opened or now_ms()
+        self.clock = min(self._opening + (now_ms() - self._opened) * SPEED, now_ms())
         return self._until(self.clock)
 
     def _until(self, moment: int) -> EventBatch:
@@ -41,7 +40,3 @@ class Phones:
         due.append(self._waiting.take(slice(count)))
         self._waiting = self._waiting.take(slice(count, None))
         return EventBatch.concatenate(due)
-
-
-def _now() -> int:
-    return int(time.time() * 1000)

@@ -4,11 +4,13 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import takewhile
 from pathlib import Path
 
 from nextcast.models.errors import NextcastError
+from nextcast.models.events import KINDS
 from nextcast.producers.connection import Connection
 from nextcast.producers.sender import Sender
 from nextcast.producers.topics import ensure_topics
@@ -24,27 +26,29 @@ _CAPACITIES = "cell,downlink\n*,20000000\n"  # bit/s; the busier cells raise war
 
 
 def run_demo(
-    seconds: float | None, users: int, seed: int, http_port: int, models: str | None
+    seconds: float | None,
+    users: int,
+    seed: int,
+    http_port: int,
+    models: str | None,
+    say: Callable[[str], None],
 ) -> None:
     """`seconds` count from the first prediction."""
     with ExitStack() as cleanup:
-        _say("Starting Apache Kafka.")
+        say("Starting Apache Kafka.")
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="nextcast-")))
         connection = Connection(cleanup.enter_context(Broker()).address, partitions=2)
         ensure_topics(connection)
-        _say(f"Kafka is at {connection.broker}. Starting a worker; its first start is the slowest.")
+        say(f"Kafka is at {connection.broker}. Starting a worker; its first start is the slowest.")
         worker = _start_worker(connection, folder, http_port, models)
         cleanup.callback(worker.stop, patience=0)  # nothing of the demo is kept
 
         sender, phones = cleanup.enter_context(Sender(connection)), Phones(users, seed)
         sender.send(phones.history(), backfill=True)
-        streams = [
-            cleanup.enter_context(subscribe(kind, connection)).batches()
-            for kind in ("app", "contact")
-        ]
+        streams = [cleanup.enter_context(subscribe(kind, connection)).batches() for kind in KINDS]
         _wait_until_ready(worker)
         link = f"Dashboard: http://127.0.0.1:{http_port}/"
-        _say(f"{users:,} simulated phones, at {SPEED} times real time. {link}  Ctrl-C stops.")
+        say(f"{users:,} simulated phones, at {SPEED} times real time. {link}  Ctrl-C stops.")
 
         board, deadline = Scoreboard(), float("inf")
         screen = cleanup.enter_context(Screen(board, f"The phones are simulated. {link}"))
@@ -70,19 +74,12 @@ def _start_worker(connection: Connection, folder: Path, port: int, models: str |
 
 
 def _wait_until_ready(worker: Child) -> None:
-    deadline = time.monotonic() + _WORKER_START_SECONDS
-    while "Ready" not in worker.log.read_text(errors="replace"):
+    if not worker.wait_for("Ready", _WORKER_START_SECONDS):
         _check(worker)
-        if time.monotonic() > deadline:
-            raise NextcastError(f"the worker did not start within {_WORKER_START_SECONDS} s")
-        time.sleep(0.1)
+        raise NextcastError(f"the worker did not start within {_WORKER_START_SECONDS} s")
 
 
 def _check(worker: Child) -> None:
     if not worker.running:
-        last = worker.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        last = worker.output().strip().rpartition("\n")[2]
         raise NextcastError(f"the worker stopped: {last.removeprefix('nextcast: ')}")
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

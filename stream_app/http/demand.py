@@ -123,8 +123,8 @@ class Demand:
                             return chunk, offset
                     else:
                         await self._news.wait()
-        except TimeoutError:
-            return b":\n\n", offset
+        except TimeoutError:  # an id beyond the end is from a topic that was since made anew
+            return b":\n\n", min(offset, self._last_offset())
 
     def _series(self, scope: Scope, cell: str | None, history: History) -> web.Response:
         self._last_offset()

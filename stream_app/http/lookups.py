@@ -1,6 +1,5 @@
 """A user's next apps and contacts, from whichever worker holds that user."""
 
-import time
 from collections.abc import Callable
 from datetime import datetime
 
@@ -11,7 +10,8 @@ from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.lookup import Answer
 from nextcast.models.engine.model import Model
 from nextcast.models.events import LAST_MILLISECOND, AppEvent, EraseEvent, Event, Kind
-from nextcast.producers.sender.phone_numbers import is_phone_number
+from nextcast.models.wall_clock import now_ms
+from nextcast.producers.sender.hashing import is_phone_number
 from nextcast.stream_app.http.bodies import Choice, Expected, Moment, Ranking, Sequence
 from nextcast.stream_app.http.exchange import Refusal, answer
 from nextcast.stream_app.http.peers import Peers
@@ -59,7 +59,7 @@ def user_in(request: web.Request) -> str:
 
 
 def _time_of(moment: Moment) -> datetime | int:
-    when = int(time.time() * 1000) if moment.time is None else moment.time
+    when = now_ms() if moment.time is None else moment.time
     milliseconds = split_time(when)[0]
     if not 0 <= milliseconds <= LAST_MILLISECOND:
         raise Refusal(400, "time is outside the years 1970 to 9999")

@@ -1,7 +1,7 @@
 """Events and erasures from clients with no Kafka library."""
 
 import asyncio
-import time
+from codecs import BOM_UTF8
 
 import msgspec
 import numpy as np
@@ -10,8 +10,9 @@ from aiohttp import web
 from nextcast.models.batch import EventBatch, join_time
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import KINDS, EraseEvent, Event, decode_events, encode_event
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.partitioning import partitions_of
-from nextcast.producers.sender.phone_numbers import is_phone_number
+from nextcast.producers.sender.hashing import is_phone_number
 from nextcast.stream_app.http.bodies import MAX_BODY_BYTES, Accepted, Erasure, Query
 from nextcast.stream_app.http.exchange import Refusal, answer
 from nextcast.stream_app.http.lookups import HASHED_NUMBERS, user_in
@@ -37,7 +38,7 @@ class Posting:
         return answer(Accepted(len(records)), 202)
 
     async def erase_user(self, request: web.Request, _: Query) -> web.Response:
-        user, now = user_in(request), int(time.time() * 1000)
+        user, now = user_in(request), now_ms()
         events: list[Event] = [EraseEvent(user, now)]
         await self._send(events, EventBatch.from_events(events, now))
         warning = f"{HASHED_NUMBERS}erase the hash too" if is_phone_number(user) else None
@@ -66,7 +67,7 @@ async def _body(request: web.Request) -> bytes:
         raise too_large
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):
-            return await request.read()
+            return (await request.read()).removeprefix(BOM_UTF8)
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
     except web.RequestPayloadError:

@@ -1,1 +1,1 @@
-"""The local broker, topic management and subscriptions."""
+"""The local broker, and reading from Kafka: subscriptions, Avro and resending."""

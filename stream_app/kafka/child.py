@@ -1,6 +1,7 @@
 """A child process that cannot outlive this one."""
 
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -29,6 +30,18 @@ class Child:
     @property
     def running(self) -> bool:
         return self.process.poll() is None
+
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def wait_for(self, text: str, patience: float) -> bool:
+        """Whether it writes this text before it ends or `patience` seconds pass."""
+        deadline = time.monotonic() + patience
+        while text not in self.output():
+            if not self.running or time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
+        return True
 
     def stop(self, patience: float) -> None:
         """Ask it to end, and kill it after `patience` seconds."""

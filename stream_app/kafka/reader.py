@@ -1,5 +1,6 @@
 """Reading a whole topic, a fetch at a time, outside any consumer group."""
 
+import math
 import time
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -33,7 +34,8 @@ class TopicReader:
         idle_exit: float | None = None,
         to_end: bool = False,
     ) -> None:
-        self._connection, self.topic, self._idle_exit = connection, topic, idle_exit
+        self._connection, self.topic = connection, topic
+        self._patience = math.inf if idle_exit is None else idle_exit
         self._offsets = topic_offsets(connection, [topic], "start" if from_start else "end")
         self._ends = topic_offsets(connection, [topic], "end") if to_end else None
 
@@ -53,10 +55,7 @@ class TopicReader:
                         yield fetched
                         quiet, heard = False, time.monotonic()
                     if quiet:
-                        if (
-                            self._idle_exit is not None
-                            and time.monotonic() - heard > self._idle_exit
-                        ):
+                        if time.monotonic() - heard > self._patience:
                             return
                         yield 0, []
         except (KafkaError, CorruptRecordException) as error:
@@ -103,11 +102,3 @@ class TopicReader:
         for partition, start in topic_offsets(self._connection, [self.topic], "start").items():
             if not start <= self._offsets.get(partition, -1) <= ends.get(partition, 0):
                 self._offsets[partition] = start
-
-
-def read_topic(
-    connection: Connection, topic: str, from_start: bool = False, idle_exit: float | None = None
-) -> Iterator[list[Record]]:
-    """Every record, repeats too, in lists that each come from one partition."""
-    reader = TopicReader(connection, topic, from_start, idle_exit)
-    return (records for _, records in reader.fetches() if records)

@@ -1,20 +1,22 @@
 """Sending rejected records again, once they can be used."""
 
-import time
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import groupby
 
+import numpy as np
 from kafka import TopicPartition
 from kafka.structs import OffsetAndMetadata
 
 from nextcast.models.batch import EventBatch
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import decode_events
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.cluster import retry
 from nextcast.producers.connection import Connection
 from nextcast.producers.sender import Sender
-from nextcast.producers.topics import EVENT_RETENTION_MS
+from nextcast.producers.topics import EVENT_RETENTION_MS, missing_topic
 from nextcast.stream_app.kafka.reader import TopicReader
 from nextcast.stream_app.kafka.recent_ids import RecentIds
 from nextcast.stream_app.worker.rejected import Rejected, decode_rejected
@@ -33,8 +35,9 @@ class Resending:
 
     def from_lines(self, lines: Iterable[bytes], name: str) -> None:
         """Take the output of `tail rejected`, perhaps mended. A bad line stops all of it."""
-        records = iter(list(_decode_lines(lines, name)))
-        while chunk := list(islice(records, _CHUNK)):
+        records = list(_decode_lines(lines, name))
+        for start in range(0, len(records), _CHUNK):
+            chunk = records[start : start + _CHUNK]
             self._send([chunk[i] for i in self._seen.admit([record.id for record in chunk])])
 
     def from_topic(self, connection: Connection) -> None:
@@ -42,9 +45,9 @@ class Resending:
         topic, group = connection.topic("rejected"), connection.topic("resend")
         reader = TopicReader(connection, topic, from_start=True, to_end=True)
         if not reader.topic_exists:
-            raise NextcastError(f"there is no topic {topic}; check --broker and --topic-prefix")
+            raise missing_topic(topic)
         # Kafka forgets a group's offset after a week, a little before it deletes the records.
-        oldest = time.time() * 1000 - EVENT_RETENTION_MS
+        oldest = now_ms() - EVENT_RETENTION_MS
         with connection.admin() as admin:
             places = retry(lambda: admin.list_group_offsets(group))[group]
             for number, records in reader.fetches():
@@ -72,7 +75,7 @@ class Resending:
             batch = EventBatch.from_events(events, 0)
             faults = batch.faults()
             self.unusable.update([*reasons.values(), *faults.values()])
-            batch = EventBatch.from_events([e for i, e in enumerate(events) if i not in faults], 0)
+            batch = batch.take(np.delete(np.arange(len(batch)), list(faults)))
             if self._sender:
                 self._sender.send(batch, backfill)
             self.usable += len(batch)
@@ -80,7 +83,7 @@ class Resending:
 
 def _decode_lines(lines: Iterable[bytes], name: str) -> Iterator[Rejected]:
     for number, line in enumerate(lines, 1):
-        if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+        if line := line.removeprefix(BOM_UTF8).strip():
             try:
                 yield decode_rejected(line)
             except NextcastError as error:

@@ -10,7 +10,7 @@ import msgspec
 
 from nextcast.models.demand.records import DemandRecord, decode_demand
 from nextcast.models.errors import NextcastError
-from nextcast.models.events import Kind
+from nextcast.models.events import KINDS, Kind
 from nextcast.models.predictions import Prediction, decode_prediction
 from nextcast.producers.connection import Connection
 from nextcast.stream_app.kafka.reader import Record, TopicReader
@@ -112,7 +112,7 @@ def subscribe(
 
     It ends once `idle_exit` seconds pass without one.
     """
-    if kind not in ("app", "contact"):
+    if kind not in KINDS:
         raise NextcastError(f'cannot subscribe to {kind!r}; the kinds are "app" and "contact"')
     connection = connection or Connection()
     reader = TopicReader(connection, connection.predictions_topic(kind), from_start, idle_exit)

@@ -14,8 +14,8 @@ from nextcast.producers.sender import send_events
 from nextcast.producers.simulator import simulate
 from nextcast.stream_app.kafka.broker import Broker, free_port
 from nextcast.stream_app.kafka.child import Child
-from nextcast.stream_app.kafka.reader import read_topic
 from tests.conftest import NEXTCAST, wait_until
+from tests.producers.sender.sent import sent_records
 
 PASSWORD = "sesame-7f3a9c"
 SECURITY = "org.apache.kafka.common.security"
@@ -76,8 +76,7 @@ def test_events_make_the_round_trip_and_no_secret_is_logged(secure, mechanism, t
         caplog.set_level(logging.INFO, name)
     batch = next(simulate(2, 1)).of_kind("app")
     send_events(connection, [batch])
-    records = next(read_topic(connection, connection.events_topic("app"), from_start=True))
-    assert len(records) == len(batch)
+    assert len(sent_records(connection, "app")) == len(batch)
     assert caplog.text
     assert PASSWORD not in caplog.text + repr(connection) + repr(connection.aiokafka())
 

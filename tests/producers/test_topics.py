@@ -7,7 +7,7 @@ from kafka.admin import ConfigResource
 
 from nextcast.models.errors import NextcastError
 from nextcast.producers.topics import EVENT_TOPICS, PUBLIC_TOPICS, Topic, ensure_topics
-from nextcast.stream_app.kafka.reader import read_topic
+from tests.producers.sender.sent import sent_records
 
 
 def test_every_topic_has_its_stated_retention(connection):
@@ -32,7 +32,7 @@ def test_a_producers_timestamp_cannot_pass_for_the_arrival_time(connection):
     producer = KafkaProducer(**connection.kafka_python())
     producer.send(topic, b"{}", timestamp_ms=315_532_800_000).get(60)
     producer.close()
-    [record] = next(read_topic(connection, topic, from_start=True))
+    [record] = sent_records(connection, "app")
     assert abs(record.timestamp / 1000 - time.time()) < 600
 
 

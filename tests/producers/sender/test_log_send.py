@@ -96,7 +96,7 @@ def test_speed_releases_each_event_when_it_is_due(monkeypatch):
 
 @pytest.mark.parametrize(("speed", "first_age"), [(0.5, 0), (1, 0), (4, 750), (None, 1000)])
 def test_no_shifted_event_is_sent_before_its_time(monkeypatch, speed, first_age):
-    monkeypatch.setattr(pace.time, "time", lambda: 99)
+    monkeypatch.setattr(pace, "now_ms", lambda: 99_000)
     assert 2000 + pace.shift_to_now(2000, 3000, speed) == 99_000 - first_age
 
 
@@ -105,7 +105,7 @@ def test_a_stored_journal_with_a_torn_last_line_is_read():
     assert entry.partitions == [("nextcast.app-events", 0, journal.Progress(30, 42))]
 
 
-@pytest.mark.parametrize(("line", "cause"), [('{"version":2}\n', "newer"), ("[\n", "damaged")])
+@pytest.mark.parametrize(("line", "cause"), [('{"version":2}\n', "upgrade"), ("[\n", "damaged")])
 def test_a_newer_or_damaged_journal_is_refused_and_kept(connection, line, cause):
     path = send(connection, steps=1).journal_path
     path.write_text(line)

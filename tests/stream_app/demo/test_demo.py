@@ -66,7 +66,7 @@ def test_the_phones_never_run_ahead_of_the_clock(monkeypatch):
     phones, now = Phones(20, seed=0), time.time()
     history = phones.history()
     phones.news()
-    monkeypatch.setattr(time, "time", lambda: now + 7200)
+    monkeypatch.setattr("nextcast.stream_app.demo.phones.now_ms", lambda: int(now + 7200) * 1000)
     times = phones.news().numbers["time"]
     assert history.numbers["time"][-1] <= times[0]
     assert now * 1000 - 86_400_000 < times[-1] <= (now + 7200) * 1000

@@ -73,6 +73,16 @@ def test_a_stream_is_filtered_and_resumes_after_its_last_event(api):
     wait_until(lambda: not open_streams(api))
 
 
+def test_a_stream_that_resumes_beyond_the_end_of_a_new_topic_goes_on(api, monkeypatch):
+    monkeypatch.setattr(demand, "_KEEP_ALIVE_SECONDS", 0.05)
+    with api("/v1/demand/stream", headers={"Last-Event-ID": "999999"}, stream=True) as reply:
+        chunks = reply.iter_content(None)
+        next(chunk for chunk in chunks if chunk.endswith(b":\n\n"))
+        publish(api.worker.connection, [forecast(0, "anew")])
+        assert any(b"anew" in chunk for chunk in islice(chunks, 1000))
+    wait_until(lambda: not open_streams(api))
+
+
 def test_a_client_that_reads_nothing_holds_up_nobody_and_is_dropped(api, monkeypatch):
     flood = [forecast(minute, f"cell{n}") for minute in range(1, 11) for n in range(1000)]  # 10 MB
     monkeypatch.setattr(demand, "STUCK_SECONDS", 5)

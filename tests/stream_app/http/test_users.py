@@ -114,6 +114,11 @@ def test_events_are_on_kafka_by_the_time_of_the_answer(api):
     assert not rejections(api.worker.connection)
 
 
+def test_a_file_with_a_byte_order_mark_can_be_posted(api):
+    body = json.dumps(opens("marked", "a", "b")).encode("utf-8-sig")
+    assert api("/v1/events", "POST", JSON, data=body).json() == {"accepted": 2}
+
+
 def test_one_bad_event_keeps_the_whole_request_off_kafka(api):
     before, (good,) = on_kafka(api), opens("u", "mail")
     reply = api("/v1/events", "POST", json=[good, {"type": "app"}, good | {"app": " "}, good])

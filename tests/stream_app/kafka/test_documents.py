@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from nextcast.producers.sender.phone_numbers import NumberHasher
+from nextcast.producers.sender.hashing import NumberHasher
 from nextcast.producers.topics import DAY_MS, PUBLIC_TOPICS
 from tests.stream_app.kafka.test_subscriber import prediction, publish
 

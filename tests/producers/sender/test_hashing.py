@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from nextcast.models.errors import NextcastError
-from nextcast.producers.sender.phone_numbers import NumberHasher, is_phone_number
+from nextcast.producers.sender.hashing import NumberHasher, is_phone_number
 from tests.conftest import NEXTCAST
 from tests.producers.sender.sent import sent_events, sent_records
 
