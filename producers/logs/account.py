@@ -65,6 +65,11 @@ class Tally:
             self._name_bad_row(line, reason if value is None else f"{reason} {quoted(value)}")
         return rows.filter(~mask)
 
+    def skip_lines(self, count: int, reason: str) -> None:
+        """Count rows that hold no event and were never put into a frame."""
+        self.rows += count
+        self.skipped.update([reason] * count)
+
     def reject_line(self, line: int, reason: str) -> None:
         """Count a row that could not even be put into a frame."""
         self.rows += 1

@@ -1,12 +1,11 @@
 """The checks that every format's events go through, and their form as batches."""
 
-import time
-
 import numpy as np
 import polars as pl
 
 from nextcast.models.batch import ABSENT, APP, CALL_MISSED, CALL_OUT, ERASE, NUMBERS, EventBatch
 from nextcast.models.events import MAX_NAME_BYTES
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.logs.account import Tally
 from nextcast.producers.logs.formats.declaration import Format
 from nextcast.producers.logs.formats.system_screens import SYSTEM_SCREENS
@@ -71,7 +70,7 @@ def _check_text(rows: pl.DataFrame, name: str, verbatim: bool, tally: Tally) -> 
 
 def batch_of(events: pl.DataFrame) -> EventBatch:
     numbers = np.empty(len(events), NUMBERS)
-    numbers["arrival"] = time.time_ns() // 1_000_000
+    numbers["arrival"] = now_ms()
     for name in ("time", "utc_offset", "type", *LIMITS):
         numbers[name] = events[name].fill_null(ABSENT).to_numpy() if name in events else ABSENT
     users, items, cells, event_ids = (

@@ -1,5 +1,6 @@
 """One table to events: fields, times, meaning, checks."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from nextcast.models.batch import APP
 from nextcast.producers.logs.account import Tally
 from nextcast.producers.logs.event_rows import sound_events
-from nextcast.producers.logs.formats.known import Layout
+from nextcast.producers.logs.layout import Layout
 from nextcast.producers.logs.tables.table import Chunks
 from nextcast.producers.logs.values.names import tidy
 from nextcast.producers.logs.values.phone_numbers import PhoneNumbers
@@ -18,6 +19,8 @@ _SECONDS_IN = {"duration": 1, "duration_ms": 0.001, "duration_min": 60}
 _QUANTITIES = (*_SECONDS_IN, "bytes_down", "bytes_up")
 _PARTIES = ("contact", "caller", "callee")
 _HOLDS_A_DATE = r"\d+[-/]\d+[-/]\d|\d\.\d+\.\d+\D+\d|\d{4}\D+\d+\D+\d|\d{9}"
+_NAMES_UTC = re.compile(r"(?i)^utc|(?:utc|gmt)\W*$")
+_CHECKED_EARLY = 1_000_000  # rows, after which a file that is mostly bad is not read to its end
 _CHUNK_ORDERS = 2**24  # `order` is the chunk's place, then the event's place in its chunk
 _MIDDLE_CHUNK = 2**19
 FILE_ORDERS = 2 * _MIDDLE_CHUNK * _CHUNK_ORDERS
@@ -39,6 +42,8 @@ class LogFile:
             layout.table.decimal_mark,
             layout.format.verbatim,
         )
+        dated_by = (layout.picks.get(field, "") for field in ("date", "time"))
+        self._is_utc = layout.format.utc or any(map(_NAMES_UTC.search, dated_by))
         self._numbers = PhoneNumbers(region, self._all_numbers)
         self._newest_first: bool | None = None
         self._last_launch: pl.DataFrame | None = None
@@ -54,12 +59,10 @@ class LogFile:
                     self._newest_first = self._is_newest_first(rows)
                 rows = rows.reverse() if self._newest_first else rows
                 rows = self._merge_repeats(self._format.interpret(rows, self.tally))
-                first = (
-                    _MIDDLE_CHUNK + (-number if self._newest_first else number)
-                ) * _CHUNK_ORDERS
-                order = pl.int_range(pl.len(), dtype=pl.Int64) + first
+                place = _MIDDLE_CHUNK + (-number if self._newest_first else number)
+                order = pl.int_range(pl.len(), dtype=pl.Int64) + place * _CHUNK_ORDERS
                 yield sound_events(rows, self._format, self.tally).with_columns(order=order), done
-            if self.tally.rows > 1_000_000:
+            if self.tally.rows > _CHECKED_EARLY:
                 self.tally.require_mostly_readable(_CURE)
         self.tally.require_mostly_readable(_CURE)
 
@@ -76,7 +79,7 @@ class LogFile:
         if "duration_ms" in rows.columns:
             seconds = pl.coalesce(pl.col(name) * unit for name, unit in _SECONDS_IN.items())
             rows = rows.with_columns(duration=seconds)
-        times = self._times.read(rows, self._format.utc)
+        times = self._times.read(rows, self._is_utc)
         rows = rows.rename({"time": "written"}).hstack(times)
         rows = self.tally.reject(rows, pl.col("written").is_null(), "no time")
         return self.tally.reject(rows, pl.col("time").is_null(), "unreadable time", "written")
@@ -108,7 +111,8 @@ class LogFile:
 
     def _reread(self, fields: tuple[str, ...]) -> Iterator[pl.DataFrame]:
         picks = {field: column for field, column in self._layout.picks.items() if field in fields}
-        return (rows for rows, _ in self._layout.table.read(picks, Tally()) if len(rows))
+        uncounted = Tally(self._layout.name, self._layout.table.unit)
+        return (rows for rows, _ in self._layout.table.read(picks, uncounted) if len(rows))
 
     def _all_times(self) -> Iterator[pl.DataFrame]:
         return map(_with_one_time, self._reread(("date", "time")))

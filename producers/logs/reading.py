@@ -12,17 +12,20 @@ from nextcast.models.errors import NextcastError
 from nextcast.models.read_ahead import read_ahead
 from nextcast.producers.logs.account import Account, Tally, quoted
 from nextcast.producers.logs.event_rows import batch_of
-from nextcast.producers.logs.formats.known import Layout, check_names, layouts
+from nextcast.producers.logs.formats.known import check_names
+from nextcast.producers.logs.layout import Layout, layouts
 from nextcast.producers.logs.log_file import FILE_ORDERS, LogFile
 from nextcast.producers.logs.options import LogOptions
+from nextcast.producers.logs.paths import open_sources
 from nextcast.producers.logs.sorting import Sorter
-from nextcast.producers.logs.sources import Progress, Source, open_sources
+from nextcast.producers.logs.source import Progress, Source
 from nextcast.producers.logs.tables.table import NotALog
-from nextcast.producers.logs.values.phone_numbers import check_region
+from nextcast.producers.logs.values.phone_numbers import check_region, spell_number
 from nextcast.producers.logs.values.times import Calendar
-from nextcast.producers.logs.values.zones import settle_repeated_hours
+from nextcast.producers.logs.values.zones import DAY, LOCAL_TIME, settle_repeated_hours
 
 BATCH_SIZE = 65_536
+_NO_CLOCK = "every event is at midnight; if a column holds the clock, pass --columns time=NAME"
 
 
 def read_logs(
@@ -44,14 +47,13 @@ class SortedLogs:
         progress: Progress = lambda stage, done, total: None,
     ) -> None:
         self.account = account or Account()
-        self.last_time: int | None = None
+        self.files: list[str] = []  # of each table that was read; in an archive, ARCHIVE/FILE
         self._options = options = options or LogOptions()
         self._progress = progress
         _check(options)
         self._calendar = Calendar.of(options)
         self._unwanted = _unwanted(options, self._calendar)
         self._sorter = Sorter()
-        self._tables = 0
         try:
             for source in open_sources(paths, progress):
                 self._add_source(source)
@@ -95,16 +97,15 @@ class SortedLogs:
                 self._add_table(layout, source)
 
     def _add_table(self, layout: Layout, source: Source) -> None:
-        unused = [c for c in layout.table.columns if c and c not in layout.picks.values()]
-        if unused and layout.format.name == "table" and "user" not in layout.picks:
-            self.account.note(
-                f"{layout.name}: read as one user, {quoted(source.owner)}; "
-                "if a column names users, pass --columns user=NAME"
-            )
+        if layout.format.whole:
+            source.require_fits_in_memory("split it by user")
+        for caution in layout.cautions(source.owner, self._options):
+            self.account.note(f"{layout.name}: {caution}")
         log = LogFile(layout, source.owner, self._calendar, self._options.region)
-        repeated, size = [], source.size
+        repeated, size, has_clock, before = [], source.size, False, self.account.events
         for events, done in log.events():
-            events = events.with_columns(pl.col("order") + self._tables * FILE_ORDERS)
+            events = events.with_columns(pl.col("order") + len(self.files) * FILE_ORDERS)
+            has_clock = has_clock or events.select((LOCAL_TIME % DAY != 0).any()).item()
             if events["fold"].max():
                 repeated.append(events.filter(pl.col("fold") > 0))
                 events = events.filter(pl.col("fold") == 0)
@@ -112,8 +113,10 @@ class SortedLogs:
             self._progress(f"Reading {layout.name}", int(done * size), size)
         if repeated:
             self._add_events(settle_repeated_hours(pl.concat(repeated, how="diagonal")))
+        if not has_clock and self.account.events - before > 1:
+            self.account.note(f"{layout.name}: {_NO_CLOCK}")
         log.tally.close_into(self.account)
-        self._tables += 1
+        self.files.append(source.name)
 
     def _add_events(self, events: pl.DataFrame) -> None:
         left_out = Tally()
@@ -122,12 +125,11 @@ class SortedLogs:
         self.account.left_out += left_out.skipped
         self.account.events += len(events)
         if len(events):
-            self.last_time = max(self.last_time or 0, events.select(pl.max("time")).item())
             self._sorter.add(events.drop("fold"))
 
     def _require_a_log(self, paths: Sequence[str | Path]) -> None:
         names = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
-        if paths and not self._tables:
+        if paths and not self.files:
             raise NextcastError(f"{names}: holds no log; check the path, or pass --columns")
         if self.account.rows and not self.account.events and not self.account.left_out:
             raise NextcastError(f"{names}: holds no launch or call; check the file. {self.account}")
@@ -148,21 +150,19 @@ def _check(options: LogOptions) -> None:
 
 def _unwanted(options: LogOptions, calendar: Calendar) -> dict[str, pl.Expr]:
     """The events that the user asked to leave out, by reason."""
-    since, until = (
-        calendar.moment("--since", options.since),
-        calendar.moment("--until", options.until),
-    )
+    since = calendar.moment("--since", options.since)
+    until = calendar.moment("--until", options.until)
     unwanted = {}
     if since is not None and until is not None and since >= until:
         raise NextcastError("--since is not before --until, so no event could be kept; swap them")
     if options.users:
-        unwanted["other user"] = ~pl.col("user").is_in(options.users)
+        spelled = (spell_number(user, options.region) for user in options.users)
+        unwanted["other user"] = ~pl.col("user").is_in([*options.users, *spelled])
     if since is not None:
         unwanted["before --since"] = pl.col("time") < since
     if until is not None:
         unwanted["from --until on"] = pl.col("time") >= until
     if apps := [app.lower() for app in options.ignore_apps]:
-        unwanted["ignored app"] = (pl.col("type") == APP) & pl.col("item").str.to_lowercase().is_in(
-            apps
-        )
+        listed = pl.col("item").str.to_lowercase().is_in(apps)
+        unwanted["ignored app"] = (pl.col("type") == APP) & listed
     return unwanted

@@ -1,7 +1,6 @@
 """`nextcast replay`."""
 
-import signal
-import sys
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +12,7 @@ from nextcast.stream_app.cli.demand_options import CounterFile, DemandOptions
 from nextcast.stream_app.cli.log_options import LogFlags, Logs, sorted_logs
 from nextcast.stream_app.cli.model_options import ModelOptions
 from nextcast.stream_app.cli.option import option
+from nextcast.stream_app.cli.signals import exit_on_sigterm
 
 if TYPE_CHECKING:
     from nextcast.models.demand.replay import DemandReplay
@@ -42,14 +42,12 @@ def replay(
     from nextcast.stream_app.replay.output_file import output_file
     from nextcast.stream_app.replay.writers import form_of, write_predictions
 
-    _refuse_overwriting(logs, [out, demand] if demand else [out])
+    outputs = [out, demand] if demand else [out]
+    _refuse_overwriting(logs, outputs)
     form = form_of(out)
     if demand and form_of(demand) in (".csv", ".tsv", ".parquet"):
         raise NextcastError(f"{demand}: forecasts are written as JSON Lines; name a .jsonl file")
-    with ExitStack() as stack:
-        # Unwinding on SIGTERM removes the drafts of unfinished files.
-        before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-        stack.callback(signal.signal, signal.SIGTERM, before)
+    with exit_on_sigterm(), ExitStack() as stack:  # unwinding removes unfinished files
         file = stack.enter_context(output_file(out))
         forecasts = None
         if demand:
@@ -57,6 +55,7 @@ def replay(
             forecasts = forecaster, stack.enter_context(output_file(demand))
         # A progress line would be drawn over predictions that go to the terminal.
         events = stack.enter_context(sorted_logs(logs, flags, show_progress=not file.isatty()))
+        _refuse_overwriting(map(Path, events.files), outputs)  # those found in folders
 
         from nextcast.models.predictor import Predictor
         from nextcast.models.read_ahead import read_ahead
@@ -78,9 +77,10 @@ def _forecaster(options: DemandOptions, counters: Path | None) -> "DemandReplay"
     return DemandReplay(options.settings(), read_counters(counters) if counters else ())
 
 
-def _refuse_overwriting(logs: list[Path], outputs: list[Path]) -> None:
-    taken = {log.resolve() for log in logs if log.is_file()}
+def _refuse_overwriting(logs: Iterable[Path], outputs: list[Path]) -> None:
+    taken = {path.resolve() for log in logs for path in (log, *log.parents) if path.is_file()}
     for path in outputs:
         if path.resolve() in taken:
             raise NextcastError(f"{path}: is already a log or an output of this run; name another")
-        taken |= {path.resolve()} if path.is_file() or not path.exists() else set()
+        if path.is_file() or not path.exists():  # a device, such as /dev/null, can take both
+            taken.add(path.resolve())

@@ -8,7 +8,7 @@ import polars as pl
 from nextcast.models.batch import APP
 from nextcast.producers.logs.account import Tally
 from nextcast.producers.logs.formats.declaration import Format
-from nextcast.producers.logs.tables.json_rows import read_document
+from nextcast.producers.logs.tables.json_document import read_document
 from nextcast.producers.logs.tables.table import Record, Table, table_of
 from nextcast.producers.logs.tables.text import Text
 
@@ -58,7 +58,7 @@ ACTIVITYWATCH = Format(
     {"bucket": "bucket", "user": "hostname", "time": "timestamp", "app": "app"},
     requires="bucket user time app",
     interpret=_interpret,
-    structure=(r'^\s*\{(?:[^{}]{0,1000},)?\s*"buckets"\s*:', _read_export),
+    structure=(r'(?m)^[ \t]*\{(?:[^{}]{0,1000},)?\s*"buckets"\s*:', _read_export),
     order="newest first",
     from_phone=True,
     utc=True,

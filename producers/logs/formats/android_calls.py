@@ -89,8 +89,5 @@ SMS_BACKUP = Format(
     requires="contact date type duration",
     unless="direction",
     interpret=_interpret,
-    structure=(
-        r"^\s*<(?s:.*)(?:<call\s)|^\s*(?:<[?!](?s:.*))?<(?:calls|alllogs|smses)\b",
-        _read_backup,
-    ),
+    structure=(r"(?m)(?:^|>)[ \t]*<(?:call\s|(?:calls|alllogs|smses)\b)", _read_backup),
 )

@@ -57,7 +57,7 @@ CALL_RECORDS = Format(
         "cell": f"{_names(_CALLER + ' a', _CELLS)} {vocabulary.CELL} first_cell_id start_cell",
         "callee_cell": _names(_CALLEE + " b", _CELLS),
         "type": "type txn_type interaction record_type event_type service service_type call_type",
-        "status": "status call_status disposition result",
+        "status": vocabulary.STATUS,
         "app": vocabulary.APP_NAME,
     },
     requires="caller callee time|date",

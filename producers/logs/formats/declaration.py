@@ -13,7 +13,7 @@ from nextcast.producers.logs.tables.table import Table
 from nextcast.producers.logs.tables.text import Text
 from nextcast.producers.logs.values.names import keyword
 
-_UNIT = re.compile(r"(?i)[(\[](s|secs?|seconds|utc|local|bytes|[hms:]{5,})[)\]]")
+_UNIT = re.compile(r"(?i)[(\[](s|secs?|seconds|utc|gmt|local|bytes|[hms:]{5,})[)\]]")
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,14 @@ WHEN = {
     "event_timestamp call_start call_start_time call_start_ts call_time call_datetime "
     "call_timestamp start started started_at time_ms timestamp_ms epoch epoch_ms unix_time "
     "unix_timestamp time_utc timestamp_utc local_time connect_time setup_time answer_time "
-    "opened_at created_at when heure uhrzeit zeit hora ora",
-    "date": "date call_date start_date event_date datum fecha day",
+    "datetime_utc utc_time utc_timestamp start_time_utc opened_at created_at when "
+    "heure uhrzeit zeit hora ora",
+    "date": "date call_date start_date event_date date_utc datum fecha day",
 }
 USER = (
     "user user_id uid user_name subscriber subscriber_id participant participant_id person "
-    "person_id device_id device customer customer_id msisdn imsi imei owner ego"
+    "person_id device_id device customer customer_id msisdn imsi imei owner ego "
+    "utilisateur benutzer usuario"
 )
 APP_NAME = (
     "app package package_name app_package pkg bundle_id app_name application_name application "
@@ -28,8 +30,10 @@ DURATION = {
     "call_duration_s call_duration_sec call_duration_seconds dur billsec seconds length "
     "duree dauer",
     "duration_ms": "duration_ms call_duration_ms",
-    "duration_min": "duration_min duration_minutes call_duration_min call_duration_minutes minutes",
+    "duration_min": "duration_min duration_mins duration_minutes call_duration_min "
+    "call_duration_minutes minutes",
 }
+STATUS = "status call_status disposition result"
 CELL = "cell cell_id antenna antenna_id tower tower_id cell_tower cell_tower_id site_id cgi ci"
 
 # A word means an event's code, the reason that its row holds no event, or CALL.

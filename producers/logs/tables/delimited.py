@@ -7,16 +7,8 @@ from contextlib import suppress
 import polars as pl
 
 from nextcast.producers.logs.account import Tally
-from nextcast.producers.logs.tables.table import (
-    HEADER_SEARCH_ROWS,
-    NOT_A_ROW,
-    Chunks,
-    HeaderSearch,
-    Picks,
-    Table,
-    line_numbers,
-    pick_from_grid,
-)
+from nextcast.producers.logs.tables.grid import HEADER_SEARCH_ROWS, HeaderSearch, pick_from_grid
+from nextcast.producers.logs.tables.table import NOT_A_ROW, Chunks, Picks, Table, line_numbers
 from nextcast.producers.logs.tables.text import Block, Text
 
 SEPARATORS = ",;\t| "
@@ -34,9 +26,7 @@ def delimited_table(text: Text, search: HeaderSearch) -> Table:
     titles = sum(bool(line.strip(SEPARATORS + '"')) for line in lines[: max(header_line - 1, 0)])
 
     def read(picks: Picks, tally: Tally) -> Chunks:
-        if titles:
-            tally.rows += titles
-            tally.skipped[NOT_A_ROW] += titles
+        tally.skip_lines(titles, NOT_A_ROW)
         for block in _whole_rows(text.blocks(), header_line):
             grid = _grid(block, separator, len(header) + 1, tally)
             yield pick_from_grid(grid, header, picks, tally), block.done
@@ -55,7 +45,7 @@ def _whole_rows(blocks: Iterator[Block], skip: int) -> Iterator[Block]:
     """The blocks below the header, cut so that none ends inside quotes."""
     held = ""
     for text, first_line, lines, done in blocks:
-        if dropped := min(skip - first_line + 1, lines) if first_line <= skip else 0:
+        if dropped := min(max(skip - first_line + 1, 0), lines):
             text = text.split("\n", dropped)[-1]
         moved = held.count("\n") - dropped
         text, held = held + text, ""

@@ -7,7 +7,7 @@ import polars as pl
 
 from nextcast.models.errors import NextcastError
 from nextcast.producers.logs.account import Tally
-from nextcast.producers.logs.sources import Source
+from nextcast.producers.logs.source import Source
 from nextcast.producers.logs.tables.table import CHUNK_ROWS, Chunks, Picks, Table, line_numbers
 
 MAGIC = b"PAR1"

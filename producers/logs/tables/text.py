@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from nextcast.models.errors import NextcastError
 from nextcast.models.read_ahead import read_ahead
-from nextcast.producers.logs.sources import Source
+from nextcast.producers.logs.source import Source
 from nextcast.producers.logs.tables.table import NotALog
 
 BLOCK_BYTES = 2**23
 MAX_LINE_CHARACTERS = 2**24
-MAX_DOCUMENT_BYTES = 2**30  # of a file that can only be read whole
 _HEAD_BYTES = 2**17
 
 
@@ -60,7 +59,7 @@ class Text:
             yield block
 
     def whole(self) -> str:
-        require_fits_in_memory(self.source)
+        self.source.require_fits_in_memory()
         return "".join(text for text, _ in self._decode(BLOCK_BYTES))
 
     def _decode(self, step: int, errors: str = "strict") -> Iterator[tuple[str, float]]:
@@ -83,11 +82,3 @@ class Text:
 
 def not_text(encoding: str) -> str:
     return f"not {encoding} text; name its encoding, as in --encoding cp1252 or --encoding utf-16"
-
-
-def require_fits_in_memory(source: Source) -> None:
-    if source.size > MAX_DOCUMENT_BYTES:
-        raise NextcastError(
-            f"{source.name}: a file of this kind is read whole, up to "
-            f"{MAX_DOCUMENT_BYTES // 2**30} GiB; split it, or save it as CSV or JSON Lines"
-        )

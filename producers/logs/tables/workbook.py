@@ -7,26 +7,23 @@ import fastexcel
 import polars as pl
 
 from nextcast.producers.logs.account import Tally
-from nextcast.producers.logs.sources import Source
+from nextcast.producers.logs.source import Source
+from nextcast.producers.logs.tables.grid import HEADER_SEARCH_ROWS, HeaderSearch, pick_from_grid
 from nextcast.producers.logs.tables.table import (
-    HEADER_SEARCH_ROWS,
     NOT_A_ROW,
     Chunks,
-    HeaderSearch,
     NotALog,
     Picks,
     Table,
     line_numbers,
-    pick_from_grid,
 )
-from nextcast.producers.logs.tables.text import require_fits_in_memory
 
 _DAY_ZERO = r"^1899-12-3[01] "  # a time of day or a duration is stored as a moment of this day
 
 
 def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str, Table]]:
     """Each sheet that is not empty, with its name."""
-    require_fits_in_memory(source)
+    source.require_fits_in_memory()
     try:
         book = fastexcel.read_excel(source.read(0, source.size))
         for name in book.sheet_names:
@@ -48,9 +45,6 @@ def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str,
 
 
 def _read(grid: pl.DataFrame, line: int, header: list[str], picks: Picks, tally: Tally) -> Chunks:
-    above = (
-        grid.head(max(line - 1, 0)).drop("line").filter(pl.any_horizontal(pl.all().is_not_null()))
-    )
-    tally.rows += len(above)
-    tally.skipped.update([NOT_A_ROW] * len(above))
+    above = grid.head(max(line - 1, 0)).drop("line")
+    tally.skip_lines(len(above.filter(pl.any_horizontal(pl.all().is_not_null()))), NOT_A_ROW)
     yield pick_from_grid(grid.slice(line), header, picks, tally), 1

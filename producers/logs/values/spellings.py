@@ -14,11 +14,10 @@ import polars as pl
 from nextcast.producers.logs.values.distinct import by_value
 from nextcast.producers.logs.values.quantities import read_quantities
 from nextcast.producers.logs.values.written_dates import SERIAL_EPOCH, WrittenDate, read_date
-from nextcast.producers.logs.values.zones import read_offset
+from nextcast.producers.logs.values.zones import DAY, read_offset
 
 LOCAL = 10_000  # a clock's reading in the log's zone
 MOMENT = 10_001  # an epoch time, which says nothing of the local hour
-DAY = 86_400_000
 _YEAR_1000 = -970 * 365 * DAY
 Counting = Literal["epoch", "milliseconds", "serial", "elapsed"]
 

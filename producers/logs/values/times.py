@@ -15,7 +15,7 @@ from nextcast.producers.logs.values import spellings
 from nextcast.producers.logs.values.date_order import DateReading, settle_order
 from nextcast.producers.logs.values.spellings import LOCAL, MOMENT, Counting
 from nextcast.producers.logs.values.written_dates import SERIAL_EPOCH, read_date
-from nextcast.producers.logs.values.zones import MINUTE, Zone
+from nextcast.producers.logs.values.zones import DAY, MINUTE, Zone
 
 _SURVEYED_DATES = 100_000
 _SERIALS = (SERIAL_EPOCH + 20 * 365, SERIAL_EPOCH + 100 * 365)
@@ -69,12 +69,13 @@ class TimeReader:
 
     def read(self, rows: pl.DataFrame, utc: bool = False) -> pl.DataFrame:
         """`time` (null where unreadable), `utc_offset`, and `fold`: for a local time that came
-        twice, the milliseconds to its second coming. With `utc`, an offset of zero is not local.
+        twice, the milliseconds to its second coming. With `utc`, a time with no offset or one
+        of zero is in UTC and says nothing of the local hour.
         """
         written, offset, zone = pl.col("written"), pl.col("offset"), self._calendar.zone
-        in_range = written.is_between(-spellings.DAY, LAST_MILLISECOND + spellings.DAY)
+        in_range = written.is_between(-DAY, LAST_MILLISECOND + DAY)
         parts = self._parts(rows).with_columns(
-            pl.when(in_range).then(written), offset.replace(0, MOMENT) if utc else offset
+            pl.when(in_range).then(written), offset.replace([0, LOCAL], MOMENT) if utc else offset
         )
         local = pl.when(offset == LOCAL).then(written)
         parts = parts.with_columns(

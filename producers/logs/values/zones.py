@@ -1,14 +1,15 @@
 """Local times to moments, across clock changes."""
 
 import re
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
 from nextcast.models.errors import NextcastError
 
 MINUTE = 60_000  # milliseconds
-_DAY = 1440 * MINUTE
+DAY = 1440 * MINUTE
+LOCAL_TIME = pl.col("time") + pl.col("utc_offset").cast(pl.Int64) * MINUTE  # of events
 # Hours east of UTC. Abbreviations that several zones share, such as CST and IST, are left out.
 _ABBREVIATIONS = {
     "z": 0,
@@ -49,11 +50,11 @@ class Zone:
     """The zone that `--timezone` names. Times are milliseconds, offsets are minutes."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name = _as_listed(name) if "/" in name else name
         try:
-            ZoneInfo(name)
-            self._fixed = 0 if name == "UTC" else None
-            pl.Series([0], dtype=pl.Datetime("ms", "UTC")).dt.convert_time_zone(name)
+            ZoneInfo(self._name)
+            self._fixed = 0 if self._name == "UTC" else None
+            pl.Series([0], dtype=pl.Datetime("ms", "UTC")).dt.convert_time_zone(self._name)
         except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
             self._fixed = read_offset(name)
             if self._fixed is None:
@@ -78,7 +79,13 @@ class Zone:
             )
             return zoned.dt.epoch("ms")
 
-        return moment(local).fill_null(moment(local - _DAY) + _DAY)
+        return moment(local).fill_null(moment(local - DAY) + DAY)
+
+
+def _as_listed(name: str) -> str:
+    """Europe/Paris for europe/paris, and America/New_York for "America/New York"."""
+    wanted = name.lower().replace(" ", "_")
+    return next((zone for zone in available_timezones() if zone.lower() == wanted), name)
 
 
 def settle_repeated_hours(events: pl.DataFrame) -> pl.DataFrame:
@@ -88,7 +95,7 @@ def settle_repeated_hours(events: pl.DataFrame) -> pl.DataFrame:
     steps back more than once is not in order, so it tells nothing.
     """
     events = events.sort("order")
-    night = ["user", (pl.col("time") + pl.col("utc_offset").cast(pl.Int64) * MINUTE) // _DAY]
+    night = ["user", LOCAL_TIME // DAY]
     steps_back = (pl.col("time").diff() < 0).fill_null(False)
     second = ((steps_back.cum_sum() == 1) & (steps_back.sum() == 1)).over(night)
     shift = pl.col("fold") * second

@@ -131,8 +131,8 @@ def test_aware_joins_the_rows_of_an_ios_call_and_leaves_android_rows_alone(read)
     assert log.account.skipped == {"later step of an iOS call": 6, "incomplete iOS call": 1}
 
 
-@pytest.mark.parametrize("indent", [None, 2])
-def test_activitywatch_gives_the_launches_of_window_buckets(read, indent):
+@pytest.mark.parametrize(("indent", "title"), [(None, ""), (2, ""), (2, "HTTP/1.1 200 OK\n\n")])
+def test_activitywatch_gives_the_launches_of_window_buckets(read, indent, title):
     def event(time, package):
         return {"timestamp": time, "duration": 0, "data": {"app": "Label", "package": package}}
 
@@ -146,7 +146,9 @@ def test_activitywatch_gives_the_launches_of_window_buckets(read, indent):
         "w": {"events": windows, "type": "currentwindow", "hostname": "unknown"},
         "u": {"events": unlocks, "type": "os.lockscreen.unlocks", "hostname": "unknown"},
     }
-    log = read(json.dumps({"buckets": buckets}, indent=indent), "aw.json", timezone="+01:00")
+    log = read(
+        title + json.dumps({"buckets": buckets}, indent=indent), "aw.json", timezone="+01:00"
+    )
     time = "2024-01-05T11:00:00+01:00"
     assert log.column("user", "time", "app") == [("aw", time, "first"), ("aw", time, "second")]
 
@@ -210,6 +212,18 @@ def test_a_backup_that_is_cut_short_says_so(read):
     log = read(backup(("1", 1), ("2", 2), end='<call number="3'), "calls.xml")
     assert len(log.events) == 2
     assert "cut short" in log.notes[0]
+
+
+def test_a_backup_is_read_below_a_title(read):
+    assert read("Saved on Friday\n" + backup(("1", 2))).column("direction") == ["out"]
+
+
+@pytest.mark.parametrize("outcome", ["type", "status"])
+def test_an_unanswered_call_is_missed_only_if_it_came_in(read, outcome):
+    rows = ["in,no answer", "out,no answer", "out,busy", "in,answered"]
+    table = "".join(f"2020-01-01 10:00,5,{row}\n" for row in rows)
+    log = read(f"time,number,direction,{outcome}\n{table}")
+    assert log.column("direction") == ["missed", "out", "out", "in"]
 
 
 def test_bandicoot_gives_calls_but_not_texts(read):

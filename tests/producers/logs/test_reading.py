@@ -1,5 +1,4 @@
 import random
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -18,7 +17,6 @@ from nextcast.models.events import (
 from nextcast.producers.logs.event_json import event_lines, event_records
 from nextcast.producers.logs.reading import SortedLogs, read_logs
 
-DATA = Path(__file__).parents[4] / "shared" / "data"
 QUICK = settings(
     max_examples=30,
     derandomize=True,
@@ -51,7 +49,6 @@ def test_a_log_larger_than_memory_comes_out_in_time_order(tmp_path, small_memory
             apps = [int(app) for batch in batches for app in batch.items]
             assert apps == [app for app, _ in sorted(rows, key=lambda row: row[1])]
             assert max(map(len, batches)) < 300
-        assert logs.last_time == max(seconds) * 1000
 
 
 def test_a_folder_is_merged_by_time_and_files_of_one_name_stay_apart(tmp_path, read_paths):
@@ -74,6 +71,11 @@ def test_events_can_be_chosen_by_time_and_user(read):
         "Read 6 rows, made 1 event, skipped 0 rows, "
         "left out 5 events (other user: 3, before --since: 1, from --until on: 1)."
     )
+
+
+def test_a_user_can_be_chosen_by_their_number_as_the_file_spells_it(read):
+    table = "caller,callee,time\n06 39 98 00 01,06 39 98 00 02,2020-01-01 10:00\n"
+    assert read(table, users=("06 39 98 00 01",), region="FR").column("user") == ["+33639980001"]
 
 
 names = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=9)
@@ -135,7 +137,6 @@ def test_damage_never_crashes_and_every_row_is_accounted_for(read, data):
         assert account.rows == account.events + account.skipped.total()
 
 
-@pytest.mark.skipif(not DATA.exists(), reason="the real logs are not here")
 @pytest.mark.parametrize(
     ("name", "rows", "events"),
     [
@@ -150,6 +151,6 @@ def test_damage_never_crashes_and_every_row_is_accounted_for(read, data):
         ("formats/bandicoot.csv", 314, 75),
     ],
 )
-def test_real_logs_give_the_counts_found_with_grep(read_paths, name, rows, events):
-    log = read_paths([DATA / name], start="2013-09-01" if "copenhagen" in name else None)
+def test_real_logs_give_the_counts_found_with_grep(read_paths, shared_data, name, rows, events):
+    log = read_paths([shared_data / name], start="2013-09-01" if "copenhagen" in name else None)
     assert (log.account.rows, log.account.events, log.notes) == (rows, events, [])

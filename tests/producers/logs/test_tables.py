@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from nextcast.models.errors import NextcastError
-from nextcast.producers.logs.sources import zstd
+from nextcast.producers.logs.unpacking import zstd
 
 CLEAN = "user,time,app\n007,2020-01-31 10:00:00,Mail\n008,2020-01-31 10:00:01,Maps\n"
 EVENTS = [
@@ -44,6 +44,12 @@ def zipped(data):
         "\n\n".join(map(json.dumps, ROWS)),
         json.dumps(ROWS),
         json.dumps({"rows": ROWS}, indent=1),
+        json.dumps({"exported": "Friday", "rows": ROWS}),
+        f"[info] Exporting\n```json\n{json.dumps(ROWS, indent=1)}\n```\n",
+        "\n" * 1200 + "\n".join(map(json.dumps, ROWS)),
+        "\n".join(map(json.dumps, EVENTS)).replace('"app":', '"package":'),
+        "".join(f"'{line}'\n".replace(",", "','") for line in CLEAN.splitlines()),
+        CLEAN.replace("\n0", "\n'0"),
         *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
         *(pack(CLEAN.encode()) for pack in (zstd.compress, zipped)),
     ],
@@ -129,6 +135,9 @@ def test_a_broken_json_line_is_named(read):
         (CLEAN.replace("2020-01-31", "later"), {}, "line 2: unreadable time .* 2 of 2 rows"),
         (CLEAN.replace("Maps", "Météo").encode("cp1252"), {}, "line 3: not utf-8 .* --encoding"),
         (CLEAN.encode("utf-16"), {}, "--encoding utf-16"),
+        ("Date;Numéro;Sens\n".encode("cp1252"), {}, "not utf-8 .* --encoding"),
+        ("".join(f'"{line}"\n' for line in CLEAN.splitlines()), {}, "each row is in one cell"),
+        (CLEAN + "app,time,user\n", {}, "line 4: a second header"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "cannot be unpacked"),
         ("time,type,app\n2020-01-31,sms,a\n", {}, "holds no launch or call"),
         (CLEAN, {"timezone": "Paris"}, "--timezone"),
@@ -154,9 +163,42 @@ def test_packing_has_limits(read, monkeypatch):
         nested = gzip.compress(nested)
     with pytest.raises(NextcastError, match="packed over 4 deep"):
         read(nested)
-    monkeypatch.setattr("nextcast.producers.logs.sources._ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr("nextcast.producers.logs.unpacking._ALWAYS_UNPACKED", 1000)
     with pytest.raises(NextcastError, match="over 1000 times its size"):
         read(bz2.compress(b"\n" * 2_000_000))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(ROWS),
+        '{"buckets": {}}',
+        "time=x type=1 package=a\n",
+        "timestamp,call_type,trace\n",
+        b"\xd0\xcf\x11\xe0 is how an xls file begins",
+    ],
+    ids=["json", "activitywatch", "dumpsys", "aware-calls", "spreadsheet"],
+)
+def test_what_is_read_whole_has_a_size_limit(read, monkeypatch, content):
+    monkeypatch.setattr("nextcast.producers.logs.source.MAX_WHOLE_BYTES", 10)
+    with pytest.raises(NextcastError, match=r"is read whole, up to .* split it"):
+        read(content)
+
+
+def test_an_event_with_a_list_in_an_unknown_field_is_no_document(read):
+    assert read(json.dumps(EVENTS[0] | {"tags": [{"a": 1}]})).events == EVENTS[:1]
+
+
+@pytest.mark.parametrize(
+    ("content", "caution"),
+    [
+        ("user,date,app\nu,2020-01-30,a\nu,2020-01-31,b\n", "every event is at midnight"),
+        ("user,time,app,Time zone\nu,2020-01-31 10:00,a,+01:00\n", '"Time zone" is not read'),
+    ],
+)
+def test_a_reading_that_may_lack_the_hour_says_so(read, content, caution):
+    [note] = read(content).notes
+    assert caution in note
 
 
 def test_a_value_or_column_that_only_looks_special_is_taken_as_it_is(read):

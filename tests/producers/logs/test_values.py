@@ -56,6 +56,12 @@ def test_a_time_that_cannot_be_trusted_is_a_named_bad_row(read, text):
     assert log.notes[0].endswith(f'line 3: unreadable time "{text}"')
 
 
+@pytest.mark.parametrize("column", ["Time (UTC)", "timestamp_utc", "Date (GMT)"])
+def test_a_column_that_is_named_utc_holds_no_local_times(read, column):
+    log = read(f"app,{column}\na,2024-01-31 15:04\n", timezone="america/new york")
+    assert log.column("time") == ["2024-01-31T10:04:00-05:00"]
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_hour_that_comes_twice_is_told_apart_by_row_order(read, step):
     clocks = ["01:10", "01:50", "02:10", "02:50", "02:05", "02:40", "03:10", "03:20", "03:30"]
@@ -125,6 +131,18 @@ def test_an_ambiguous_duration_is_not_guessed(read):
 def test_ids_keep_their_zeros_and_lose_what_spreadsheets_add(read):
     log = read(calls("contact", "007", "0012345678", " 7 ", "7.0", "12e45", "Zoe\u0308", "Zoë"))
     assert log.column("contact") == ["007", "0012345678", "7", "7", "12e45", "Zoë", "Zoë"]
+
+
+def test_a_number_loses_the_apostrophe_that_kept_it_from_being_a_formula(read):
+    log = read(calls("contact", "'+33 6 39 98 00 01", "'90s club"))
+    assert log.column("contact") == ["+33639980001", "'90s club"]
+
+
+@pytest.mark.parametrize("blank", ["NA", "None"])
+def test_the_blanks_of_r_and_python_name_nothing_but_a_user(read, blank):
+    header = "user,app,cell,event_id,time,contact,direction\n"
+    log = read(header + f"{blank}," * 4 + "2020-01-01 10:00,5,out")
+    assert log.column("user", "type", "cell", "event_id") == [(blank, "call", None, None)]
 
 
 def test_an_id_that_a_spreadsheet_rounded_is_refused(read):

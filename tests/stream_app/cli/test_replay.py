@@ -119,6 +119,7 @@ def test_a_run_that_fails_midway_leaves_the_earlier_file_as_it_was(monkeypatch, 
     [
         (["missing.csv"], "missing.csv: no such file"),
         (["log.jsonl", "--out", "log.jsonl"], "already a log"),
+        ([".", "--out", "log.jsonl"], "already a log"),
         (["log.jsonl", "--out", "nowhere/out.csv"], "cannot be written"),
         (["log.jsonl", "--out", "out.xlsx"], "use .jsonl, .csv or .parquet"),
         (["log.jsonl", "--columns", "user"], "names no column"),
@@ -127,6 +128,11 @@ def test_a_run_that_fails_midway_leaves_the_earlier_file_as_it_was(monkeypatch, 
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(NextcastError, match=message):
         nextcast("replay", *arguments)
+
+
+def test_a_folder_can_hold_the_output_of_an_earlier_run():
+    for _ in range(2):
+        assert "Wrote 40 predictions" in nextcast("replay", ".", "--out", "out.csv").stderr
 
 
 def test_convert_reads_compressed_standard_input():

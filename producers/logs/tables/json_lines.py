@@ -1,7 +1,7 @@
-"""JSON Lines, and JSON documents that hold a list of rows."""
+"""JSON Lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -13,31 +13,24 @@ from nextcast.producers.logs.account import Tally
 from nextcast.producers.logs.tables.table import (
     NOT_A_ROW,
     Chunks,
-    NotALog,
     Picks,
     Record,
     Table,
     frame_of,
     line_numbers,
-    table_of,
 )
 from nextcast.producers.logs.tables.text import Block, Text
 
-_UNDECODABLE = (msgspec.DecodeError, RecursionError)
-_FLAT_LIST = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{')
 _KEY = re.compile(r'"([^"\\]{1,64})"\s*:')
 _SAMPLED_LINES = 1000
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-def json_table(text: Text, optional: Sequence[str]) -> Table | None:
-    """The table in a JSON file, or None for other text. `optional` keys may first appear late."""
-    lines = [line for line in text.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
+def json_lines_table(text: Text) -> Table | None:
+    """None for text that is not JSON Lines. The columns are the keys of its first lines."""
+    lines = text.head.lstrip().split("\n")[:_SAMPLED_LINES]
     rows = [row for line in lines if (row := _object(line)) is not None]
-    is_indented_list = lines[0].strip() in ("[", "{") or re.match(r"\s*\[\s*[{\]]", lines[0])
-    if is_indented_list or (len(rows) <= 1 and _FLAT_LIST.match(text.head)):
-        return _document_table(text, optional)
-    if not lines[0].lstrip().startswith("{") and 2 * len(rows) < len(lines):
+    if not lines[0].startswith("{") and 2 * len(rows) < sum(bool(line.strip()) for line in lines):
         return None
     keys = [key for row in rows for key in row] or _KEY.findall(text.head[:MAX_RECORD_BYTES])
 
@@ -45,35 +38,7 @@ def json_table(text: Text, optional: Sequence[str]) -> Table | None:
         for block in text.blocks():
             yield _frame(block, picks, tally), block.done
 
-    return Table(_with_optional(keys, optional), read)
-
-
-def read_document(text: Text, shape: Any) -> Any:
-    try:
-        return msgspec.json.decode(text.whole(), type=shape)
-    except _UNDECODABLE as error:
-        raise NotALog(
-            f"{text.source.name}: cannot be read as JSON ({error}); "
-            "check that it is whole, or write one object to a line"
-        ) from error
-
-
-def _document_table(text: Text, optional: Sequence[str]) -> Table:
-    document = read_document(text, list[dict[str, Any]] | dict[str, Any])
-    if isinstance(document, dict):
-        lists = [v for v in document.values() if isinstance(v, list) and v]
-        lists = [rows for rows in lists if all(isinstance(row, dict) for row in rows)]
-        if len(lists) > 1:
-            raise NotALog(f"{text.source.name}: holds several lists; give each its own file")
-        document = lists[0] if lists else [document]
-    keys = list(dict.fromkeys(key for row in document for key in row))
-    return table_of(_with_optional(keys, optional), list(enumerate(document, 1)), "record")
-
-
-def _with_optional(keys: Sequence[str], optional: Sequence[str]) -> list[str]:
-    return list(
-        dict.fromkeys([*keys, *(optional if {"type", "user", "time"} <= set(keys) else ())])
-    )
+    return Table(list(dict.fromkeys(keys)), read)
 
 
 def _frame(block: Block, picks: Picks, tally: Tally) -> pl.DataFrame:
@@ -102,8 +67,7 @@ def _records_one_by_one(block: Block, picks: Picks, tally: Tally) -> Iterator[Re
             else:
                 yield number, row
         elif line.startswith(("#", "//", "```")):
-            tally.rows += 1
-            tally.skipped[NOT_A_ROW] += 1
+            tally.skip_lines(1, NOT_A_ROW)
         elif line.strip():
             tally.reject_line(number, "not a JSON object")
 
@@ -111,5 +75,5 @@ def _records_one_by_one(block: Block, picks: Picks, tally: Tally) -> Iterator[Re
 def _object(line: str) -> dict[str, Any] | None:
     try:
         return _decode_object(line.strip("\ufeff ,"))
-    except _UNDECODABLE:
+    except (msgspec.DecodeError, RecursionError):
         return None
