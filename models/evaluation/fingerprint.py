@@ -3,6 +3,9 @@
 Each event gives two marks. One hashes its user, second and item, and survives any choice of rows.
 The other hashes the user's last gaps between events, and survives new names for users and items and
 a shift of the clock. A sketch keeps a bounded sample of the marks, and no name or time.
+
+Two logs with the same user ids and dates share the odd event by chance, so a mark of the first kind
+counts only beside another.
 """
 
 import numpy as np
@@ -16,6 +19,7 @@ _GAPS = 8
 # Unrelated people can share a run of short or equal gaps, so such runs give no mark.
 _LEAST_DISTINCT_GAPS = 6
 _LEAST_GAP_BITS = 40.0
+_NEAR = 16  # among a user's sampled events, how far apart two matches may be and still count
 _BLOCK = 500_000  # events marked at once; a run of gaps across two blocks gives no mark
 
 
@@ -41,16 +45,29 @@ class Fingerprint:
     def _absorb(self) -> None:
         if self._waiting:
             _, marks = _marks(*map(np.concatenate, zip(*self._waiting, strict=True)))
-            self._marks = np.union1d(self._marks, marks)[:SKETCH_SIZE]
+            self._marks = np.union1d(self._marks, marks[marks > 0])[:SKETCH_SIZE]
             self._waiting, self._waiting_events = [], 0
 
 
 def seen_users(sketch: Array, batch: EventBatch) -> set[str]:
     """The users of this batch, under their names here, whose events the sketch recognises."""
+    known = _unpack(sketch)
     owners, marks = _marks(*_columns(batch))
+    by_events = _matched_beyond_chance(known, owners, marks[:, 0])
+    by_gaps = owners[np.isin(marks[:, 1], known)]
     users = list(set(batch.users))
-    seen = np.isin(item_keys(users), owners[np.isin(marks, _unpack(sketch))])
+    seen = np.isin(item_keys(users), np.append(by_events, by_gaps))
     return {user for user, is_seen in zip(users, seen, strict=True) if is_seen}
+
+
+def _matched_beyond_chance(known: Array, owners: Array, marks: Array) -> Array:
+    """The owners of two known marks near each other, or of known marks alone."""
+    sampled = np.flatnonzero(marks <= known.max(initial=0))  # the sketch could hold no others
+    distinct = sampled[np.sort(np.unique(marks[sampled], return_index=True)[1])]
+    owners, matched = owners[distinct], np.isin(marks[distinct], known)
+    places = np.flatnonzero(matched)
+    paired = (np.diff(places) <= _NEAR) & (np.diff(owners[places]) == 0)
+    return np.append(owners[places[1:][paired]], np.setdiff1d(owners[matched], owners[~matched]))
 
 
 def _unpack(sketch: Array) -> Array:
@@ -64,11 +81,9 @@ def _columns(batch: EventBatch) -> tuple[Array, Array, Array]:
 
 
 def _marks(users: Array, seconds: Array, items: Array) -> tuple[Array, Array]:
-    """Each mark's user, and the marks."""
+    """The events by user and time: their users, and their marks [event, kind], zero for none."""
     order = np.lexsort((seconds, users))
-    users = users[order]
-    marks = _mark_events(users, seconds[order], items[order])
-    return np.repeat(users, 2)[marks.ravel() > 0], marks[marks > 0]
+    return users[order], _mark_events(users[order], seconds[order], items[order])
 
 
 @compiled
