@@ -35,9 +35,9 @@ _COMMON = 0.03**2
 _DOUBT = np.array([0.15, 0.3, 0.6]) ** 2  # at the start, while phones are still being met
 _DOUBT_MINUTES = 120
 _WIDEST = 4.0  # relative variance, past which the approximation fails
-# Among few streams the likeliest outcome is that none starts or stops, which draws the median to
-# the traffic of this instant: by this share for each horizon, halved at this relative variance.
-_HOLD, _HOLD_HALVED = (0.5, 0.2, 0.0), 0.02
+# The likeliest outcome is that no stream starts or stops, which draws the median to the traffic of
+# this instant. The skew from starts and stops can move it only by a fraction of one stream.
+_HOLD = 0.4  # times the variance over the mean
 _SHAPE = (HORIZON_COUNT, CLASS_COUNT + 1, LINK_COUNT)
 
 
@@ -94,10 +94,8 @@ class Bands:
     def _descend(scores: Array, outcomes: Array, known: Array) -> None:
         scale = 1 / math.sqrt(len(outcomes))
         for level, loss in enumerate(_LOSSES):
-            step = _LEARNING_RATES[level] * scale
-            scores[..., level] -= step * (loss.gradient(outcomes, scores[..., level]) * known).sum(
-                0
-            )
+            gradients = loss.gradient(outcomes, scores[..., level]) * known
+            scores[..., level] -= _LEARNING_RATES[level] * scale * gradients.sum(0)
         scores.sort()
 
 
@@ -145,10 +143,7 @@ def _bands(shapes: Array, scores: Array, cells: int) -> Array:
                 cube_root = max(1 - root * root + levels[group, entry, level] * root, 0.0)
                 bands[scope, entry, P10 + level] = mean * cube_root**3 + 0.5
             low, median, high = bands[scope, entry, P10:]
-            variance = 9 * root * root
-            pull = (
-                _HOLD[entry * HORIZON_COUNT // flat.shape[1]] * variance / (variance + _HOLD_HALVED)
-            )
-            median += int(pull * (flat[scope, entry, 2] - median))
+            reach = _HOLD * 9 * root * root * mean
+            median += int(min(max(flat[scope, entry, 2] - median, -reach), reach))
             bands[scope, entry, P50] = min(max(median, low), high)
     return bands.reshape(len(flat), *_SHAPE, 1 + len(LEVELS))

@@ -38,11 +38,19 @@ class Calibration:
         _count(self.cells, self.minutes, counters)
 
     def scales(self, cells: Array) -> Array:
-        counted, modelled = self.cells["counted"][cells], self.cells["modelled"][cells]
-        scales: Array = np.clip(
-            (counted + _STEADYING_BITS) / (modelled + _STEADYING_BITS), *_LIMITS
-        )
+        """[cell, link]"""
+        scales = np.empty((len(cells), LINK_COUNT))
+        _write_scales(self.cells, cells, scales)
         return scales
+
+
+@compiled_in_place
+def _write_scales(cells: Array, chosen: Array, out: Array) -> None:
+    for index in range(len(chosen)):
+        cell = cells[chosen[index]]
+        for link in range(LINK_COUNT):
+            ratio = (cell.counted[link] + _STEADYING_BITS) / (cell.modelled[link] + _STEADYING_BITS)
+            out[index, link] = min(max(ratio, _LIMITS[0]), _LIMITS[1])
 
 
 @compiled_in_place

@@ -19,6 +19,8 @@ CHANNELS = TRAFFIC_CHANNELS + 2
 TRAFFIC, SCREENS, CALLS = range(MEASURES := 3)
 MEASURE_OF_CHANNEL = np.array([TRAFFIC] * TRAFFIC_CHANNELS + [SCREENS, CALLS])
 
+USERS, ACTIVE = range(2)  # columns of the head counts
+
 NOW = HORIZON_COUNT  # after the horizons, expected demand has a row for this very instant
 
 LESSON_MINUTES = HORIZON_MINUTES[0]  # how often forecasts are kept, to be learned from later
@@ -44,5 +46,5 @@ def grown(table: Array, rows: int) -> Array:
     if rows <= len(table):
         return table
     larger = np.zeros((rows + rows // 8, *table.shape[1:]), table.dtype)
-    larger[: len(table)] = table
+    larger.view(np.uint8)[: len(table.view(np.uint8))] = table.view(np.uint8)  # not field by field
     return larger

@@ -5,11 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from nextcast.models.compiled import Array
-from nextcast.models.demand import channels, terms
 from nextcast.models.demand.bands import SAMPLED_SCOPES, Bands, shapes_of
 from nextcast.models.demand.calibration import Calibration
 from nextcast.models.demand.catalogue import NO_CELL, Catalogue
-from nextcast.models.demand.channels import CHANNELS, LESSON_MINUTES, NOW, by_class
+from nextcast.models.demand.channels import (
+    CHANNELS,
+    LESSON_MINUTES,
+    NOW,
+    USERS,
+    by_class,
+    with_total,
+)
 from nextcast.models.demand.correction import SAMPLED_CELLS, Correction
 from nextcast.models.demand.daily import DailyProfile
 from nextcast.models.demand.phones import PRESENT_MS, Phones, apply_events
@@ -17,6 +23,8 @@ from nextcast.models.demand.protocol import MINUTE_MS
 from nextcast.models.demand.scopes import Scopes, adjust
 from nextcast.models.demand.settings import DemandSettings
 from nextcast.models.demand.streams import StreamRates
+from nextcast.models.demand.sweep import sweep
+from nextcast.models.demand.terms import moment_at, write_terms
 from nextcast.models.demand.usage import COUNTER, pick
 from nextcast.models.demand.weights import SAMPLED_PHONES, TermWeights
 
@@ -53,11 +61,11 @@ class Forecaster:
         counters = rows["type"] == COUNTER
         events = pick(rows, ~counters) if counters.any() else rows
         used, expected, heads = self._add_up(minute, events, len(names))
-        live = order[((heads[:, terms.USERS] > 0) | used.any(1))[order]]
+        live = order[((heads[:, USERS] > 0) | used.any(1))[order]]
         if not len(live):
             return None
         traffic = np.einsum("ckl->cl", by_class(used))
-        self.daily.add(minute, used[live].sum(0), heads[:, terms.USERS].sum())
+        self.daily.add(minute, used[live].sum(0), heads[:, USERS].sum())
         self.calibration.observe(minute, traffic)
         if len(events) < len(rows):
             self.calibration.count(pick(rows, counters))
@@ -71,14 +79,14 @@ class Forecaster:
         scales = self.calibration.scales(live)
         adjust(used, expected, live, self.correction.factors(live), scales)
 
-        large = (heads[live, terms.USERS] >= self._min_cell_users) & (live != NO_CELL)
-        pooled = heads[live[~large], terms.USERS].sum() >= self._min_cell_users
+        large = (heads[live, USERS] >= self._min_cell_users) & (live != NO_CELL)
+        pooled = heads[live[~large], USERS].sum() >= self._min_cell_users
         scopes = Scopes(live[large], live[~large], bool(pooled and large.any()))
         scope_used, scope_expected = scopes.sums(used), scopes.sums(expected)
         scope_scales = scopes.ones_beyond(scales[large])
         shapes = shapes_of(scope_expected, self.streams.rates, scope_scales, self.bands.common())
         used[NO_CELL] = scope_used[-1]
-        self.bands.observe(channels.with_total(by_class(used)))
+        self.bands.observe(with_total(by_class(used)))
         if lesson:
             self.bands.learn(now)
             chosen = _sample(np.arange(len(scopes.cells)), SAMPLED_SCOPES - 1, now)
@@ -97,16 +105,16 @@ class Forecaster:
             places = self.phones.rows_for(events["user"])
             if apply_events(self.phones.table, places, events, minute, apps, used, learn):
                 self.phones.forget(self.phones.table["last_arrival"] == 0)
-        table, time, daily = self.phones.table, now * MINUTE_MS, self.daily.at(now)
-        weights = self.weights.by_channel()
-        terms.close_minute(table, time, apps, *daily, weights, used, expected, heads)
+        table, time = self.phones.table, now * MINUTE_MS
+        moment = moment_at(time, apps, *self.daily.at(now))
+        sweep(table, moment, self.weights.by_channel(), used, expected, heads)
         self.streams.observe(table, time, apps)
         if learn and now % LESSON_MINUTES == 0:
             self.weights.learn(now, table)
             present = np.flatnonzero((table["seen"] > time - PRESENT_MS) & (table["user"] != 0))
             sampled = _sample(present, SAMPLED_PHONES, now)
             lesson = self.weights.open_lesson(now, table, sampled)
-            terms.terms_of(table, sampled, time, apps, *daily, lesson)
+            write_terms(table, sampled, moment, lesson)
         return used, expected, heads
 
 

@@ -1,5 +1,6 @@
 """What each phone is doing, and the traffic that this comes to."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,19 @@ from nextcast.models.demand.channels import (
 )
 from nextcast.models.demand.pricing import class_of, measure, rate_of
 from nextcast.models.demand.protocol import (
+    DAY_MINUTES,
     MINUTE_MS,
     SCREEN_CAP_MS,
     SCREEN_CAP_WITHOUT_IDLE_MS,
     SECOND_MS,
 )
 from nextcast.models.demand.usage import CERTAIN, NEXT_APPS
+from nextcast.models.demand.vectors import set_scaled
 from nextcast.models.predictions import HORIZONS
 
 PRESENT_MS = 12 * 60 * MINUTE_MS  # a phone counts in its last cell for this long after an event
+RECENT_KEPT = np.float32(math.exp(-1 / 4))  # each minute
+HABIT_KEPT = np.float32(math.exp(-1 / (3 * DAY_MINUTES)))
 _USUAL_CALL_MS, _LONGEST_CALL_MS = 2 * MINUTE_MS, 120 * MINUTE_MS
 _DWELL_KEPT, _APP_DWELL_KEPT = 0.97, 0.999  # at each further stretch
 _WITHIN = len(HORIZONS)
@@ -72,28 +77,40 @@ class Phones:
         self.index()
 
     def index(self) -> None:
-        users = self.table["user"].tolist()
-        self._row_of = {user: row for row, user in enumerate(users) if user}
+        users = self.table["user"].copy()
+        taken, self._free = np.flatnonzero(users), np.flatnonzero(users == 0)
+        self._rows = taken[np.argsort(users[taken])]
+        self._users = users[self._rows]  # ascending
 
     def __len__(self) -> int:
-        return len(self._row_of)
+        return len(self._users)
 
     def rows_for(self, users: Array) -> Array:
-        hashes = users.tolist()
-        rows = list(map(self._row_of.get, hashes))
-        if None in rows:
-            new = dict.fromkeys(u for u, row in zip(hashes, rows, strict=True) if row is None)
-            self.table = grown(self.table, len(self) + len(new))
-            free = np.flatnonzero(self.table["user"] == 0)[: len(new)]
-            self.table["user"][free] = np.array(list(new), np.uint64)
-            self._row_of.update(zip(new, free.tolist(), strict=True))
-            rows = list(map(self._row_of.get, hashes))
-        return np.array(rows, np.int64)
+        """A new user gets the first free row."""
+        users = np.ascontiguousarray(users)
+        places = self._users.searchsorted(users)
+        new = users[self._users.take(places, mode="clip") != users] if len(self) else users
+        if len(new):
+            self._admit(np.unique(new))
+            places = self._users.searchsorted(users)
+        rows: Array = self._rows[places]
+        return rows
 
     def forget(self, mask: Array) -> None:
-        for row in np.flatnonzero(mask & (self.table["user"] != 0)).tolist():
-            del self._row_of[int(self.table["user"][row])]
-            self.table[row : row + 1].view(np.uint8)[:] = 0
+        if (gone := mask[self._rows]).any():
+            rows = self._rows[gone]
+            self.table.view(np.uint8).reshape(len(self.table), -1)[rows] = 0
+            self._free = np.union1d(self._free, rows)
+            self._users, self._rows = self._users[~gone], self._rows[~gone]
+
+    def _admit(self, users: Array) -> None:
+        size, self.table = len(self.table), grown(self.table, len(self) + len(users))
+        free = np.append(self._free, np.arange(size, len(self.table)))
+        rows, self._free = np.split(free, [len(users)])
+        self.table["user"][rows] = users
+        places = self._users.searchsorted(users)
+        self._users = np.insert(self._users, places, users)
+        self._rows = np.insert(self._rows, places, rows)
 
 
 @compiled_in_place
@@ -184,6 +201,14 @@ def book(phone: Any, until: int, apps: Array, used: Array) -> None:
     if in_call > 0:
         _add_traffic(phone, apps[VOICE_APP], in_call, used)
     phone.booked = until
+
+
+@compiled_in_place
+def fade(phone: Any) -> None:
+    """Age the phone's decayed sums by a minute."""
+    set_scaled(phone.recent[:], RECENT_KEPT, phone.recent[:])
+    set_scaled(phone.habit[:], HABIT_KEPT, phone.habit[:])
+    phone.familiarity = 1 - (1 - phone.familiarity) * HABIT_KEPT
 
 
 @compiled_in_place

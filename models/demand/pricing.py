@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nextcast.models.compiled import compiled_in_place
+from nextcast.models.compiled import Array, compiled_in_place
 from nextcast.models.demand.channels import LINK_COUNT, OTHER_CLASS, UNKNOWN_CLASS
 
 _TABLE_SECONDS = 60.0  # the listed rate weighs as much as this much measurement
@@ -21,6 +21,14 @@ def rate_of(app: Any, link: int) -> float:
 def class_of(app: Any) -> int:
     measured = app.listed_class == UNKNOWN_CLASS and app.measured_seconds[0] >= _KNOWN_SECONDS
     return OTHER_CLASS if measured else int(app.listed_class)
+
+
+@compiled_in_place
+def write_rates(apps: Array, out: Array) -> None:
+    """Put each app's bit/s into its row of `out` [app, channel]."""
+    for number in range(len(apps)):
+        for link in range(LINK_COUNT):
+            out[number, class_of(apps[number]) * LINK_COUNT + link] = rate_of(apps[number], link)
 
 
 @compiled_in_place

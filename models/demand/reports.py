@@ -7,19 +7,16 @@ import numpy as np
 
 from nextcast.models.compiled import Array
 from nextcast.models.demand.usage import USAGE, Usage
-from nextcast.models.errors import newer_format
+from nextcast.models.versioned import decode_versioned
 
 REPORT_VERSION = 1
 _MOST_ROWS = 1400  # with the longest names, a report then stays under 900 KB
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class Report(_Versioned):
+class Report(msgspec.Struct):
     """With no rows it is a heartbeat."""
 
+    version: int
     source: str
     sent: int  # epoch milliseconds
     frontier: int  # every record that arrived before this has been reported
@@ -34,7 +31,6 @@ class Report(_Versioned):
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Report).decode
 
 
 def heartbeat(source: str, sent: int, frontier: int) -> bytes:
@@ -56,10 +52,7 @@ def reports_of(
 def decode_report(data: bytes) -> Report | None:
     """None for a record that no worker wrote."""
     try:
-        version = msgspec.msgpack.decode(data, type=_Versioned).version
-        if version > REPORT_VERSION:
-            raise newer_format("a usage report", version, REPORT_VERSION)
-        report = _decode(data)
+        report = decode_versioned(data, Report, "a usage report", REPORT_VERSION, msgspec.msgpack)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     count = len(report.cells)

@@ -4,8 +4,13 @@ import msgspec
 import numpy as np
 
 from nextcast.models.compiled import Array
-from nextcast.models.demand import backtest as names
-from nextcast.models.demand.backtest import Backtest
+from nextcast.models.demand.backtest import (
+    BASELINES,
+    LAST_WINDOW,
+    NEXTCAST,
+    WITHOUT_PREDICTIONS,
+    Backtest,
+)
 from nextcast.models.demand.bands import LEVELS, MEAN, P10, P50, P90
 from nextcast.models.demand.protocol import BOOTSTRAP_BLOCK_MINUTES, BOOTSTRAP_SAMPLES
 from nextcast.models.demand.records import HORIZON_MINUTES
@@ -46,14 +51,14 @@ def _score(result: Backtest, horizon: int, draws: Array) -> HorizonScores:
     actual = result.actual[:, horizon]
     points = {name: bands[:, horizon, P50] for name, bands in result.bands.items()}
     quantiles = {name: bands[:, horizon, P10:] for name, bands in result.bands.items()}
-    points[BY_MEAN] = result.bands[names.NEXTCAST][:, horizon, MEAN]
-    quantiles[BY_MEAN] = quantiles[names.NEXTCAST]
+    points[BY_MEAN] = result.bands[NEXTCAST][:, horizon, MEAN]
+    quantiles[BY_MEAN] = quantiles[NEXTCAST]
     for name, forecasts in result.baselines.items():
         # A baseline has no band, so it is given the best fixed one in hindsight.
         points[name] = point = forecasts[:, horizon]
         quantiles[name] = np.maximum(point[:, None] + np.quantile(actual - point, LEVELS), 0)
     errors = {name: draws @ np.abs(point - actual) for name, point in points.items()}
-    traffic, own = draws @ actual, errors[names.NEXTCAST]
+    traffic, own = draws @ actual, errors[NEXTCAST]
     methods = {}
     for name, band in quantiles.items():
         short, levels = actual[:, None] - band, np.array(LEVELS)
@@ -65,8 +70,8 @@ def _score(result: Backtest, horizon: int, draws: Array) -> HorizonScores:
             coverage=_figure(draws @ inside, draws.sum(1)) if name in result.bands else None,
             gain=_figure(errors[name] - own, errors[name]),
         )
-    best = min(names.BASELINES, key=lambda name: errors[name][0])
-    share = _figure(errors[names.WITHOUT_PREDICTIONS] - own, errors[names.LAST_WINDOW] - own)
+    best = min(BASELINES, key=lambda name: errors[name][0])
+    share = _figure(errors[WITHOUT_PREDICTIONS] - own, errors[LAST_WINDOW] - own)
     return HorizonScores(HORIZON_MINUTES[horizon], methods, best, share)
 
 

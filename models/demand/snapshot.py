@@ -3,10 +3,12 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 import cramjam
 import msgspec
 import numpy as np
+from numpy.lib import format as npy
 
 from nextcast.models.demand.congestion import Alarm
 from nextcast.models.demand.reducer import Ledger, Reducer
@@ -14,6 +16,7 @@ from nextcast.models.demand.usage import USAGE
 from nextcast.models.errors import NextcastError, newer_format
 
 SNAPSHOT_VERSION = 1
+_PART_BYTES = 512 * 1024  # before compression
 
 
 class _Notes(msgspec.Struct):
@@ -21,6 +24,21 @@ class _Notes(msgspec.Struct):
     alarms: list[Alarm]
     cells: list[str]
     apps: list[str]
+
+
+class _Parts(io.RawIOBase):
+    """Compresses what is written in small parts, so that no copy holds the GIL for long."""
+
+    def __init__(self, parts: list[bytes]) -> None:
+        self._parts = parts
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        piece = np.frombuffer(data, np.uint8)[:_PART_BYTES].tobytes()
+        self._parts.append(bytes(cramjam.zstd.compress(piece, level=1)))
+        return len(piece)
 
 
 def _arrays(reducer: Reducer) -> Iterator[tuple[str, object, str]]:
@@ -32,17 +50,23 @@ def _arrays(reducer: Reducer) -> Iterator[tuple[str, object, str]]:
                 yield f"{label}.{name}", owner, name
 
 
-def save(reducer: Reducer) -> bytes:
+def save(reducer: Reducer) -> list[bytes]:
+    """Parts that each fit a Kafka record. `load` takes them joined."""
     catalogue = reducer.timeline.forecaster.catalogue
     names = list(catalogue.cell_numbers), list(catalogue.app_numbers)
     notes = _Notes(reducer.ledger, list(reducer.watch.alarms.values()), *names)
     arrays = {key: getattr(owner, name) for key, owner, name in _arrays(reducer)}
     arrays["notes"] = np.frombuffer(msgspec.msgpack.encode(notes), np.uint8)
     arrays["backlog"] = reducer.timeline.backlog.rows()
-    archive = io.BytesIO()
-    # As plain bytes, since NumPy copies records field by field and leaves their padding unset.
-    np.savez(archive, allow_pickle=False, **{k: v.view(np.uint8) for k, v in arrays.items()})
-    return bytes([SNAPSHOT_VERSION]) + bytes(cramjam.zstd.compress(archive.getbuffer(), level=1))
+    parts = [bytes([SNAPSHOT_VERSION])]
+    with io.BufferedWriter(_Parts(parts), _PART_BYTES) as out, zipfile.ZipFile(out, "w") as archive:
+        for key, array in arrays.items():
+            # As plain bytes, since NumPy copies records field by field and leaves padding unset.
+            plain = array.view(np.uint8)
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
+                npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(plain))
+                file.write(plain.ravel().data)
+    return parts
 
 
 def load(reducer: Reducer, data: bytes) -> None:

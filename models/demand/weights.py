@@ -23,15 +23,15 @@ _SWEEPS = 3  # of coordinate descent after each lesson
 
 _START = np.zeros((HORIZON_COUNT, MEASURES, TERMS))
 for _term, _by_horizon in {
-    terms.STAYS: (0.7, 0.55, 0.4),
-    terms.NO_SWITCH: (0.1, 0.1, 0.05),
-    terms.NEXT_APP: (0.2, 0.2, 0.15),
+    terms.STAYS: (0.7, 0.6, 0.5),
+    terms.NO_SWITCH: (0.2, 0.15, 0.15),
+    terms.NEXT_APP: (0.3, 0.3, 0.3),
     terms.NEXT_SESSION: (0.1, 0.1, 0.1),
     terms.IN_CALL: (1.0, 1.0, 1.0),
     terms.NEXT_CALL: (0.5, 0.5, 0.5),
-    terms.RECENT: (0.15, 0.15, 0.1),
-    terms.HABIT: (0.05, 0.1, 0.2),
-    terms.HOUR_ON: (0.1, 0.2, 0.35),
+    terms.RECENT: (0.2, 0.2, 0.15),
+    terms.HABIT: (0.05, 0.1, 0.25),
+    terms.HOUR_ON: (0.3, 0.35, 0.4),
     terms.HOUR_OFF: (0.1, 0.25, 0.5),
 }.items():
     _START[:, :, _term] = np.array(_by_horizon)[:, None]

@@ -15,7 +15,6 @@ from nextcast.stream_app.worker.worker import Worker
 
 log = logging.getLogger(__name__)
 
-_PART_BYTES = 512 * 1024
 _TURN_SECONDS = 0.4  # of closing minutes, after which other partitions and checkpoints get a turn
 _SEND_SECONDS = 0.05
 _EXPIRY_SECONDS = 30
@@ -47,8 +46,7 @@ class ReducerState:
             self._restored[int.from_bytes(key)] = value
 
     def take_changes(self) -> list[Change]:
-        data = snapshot.save(self.reducer)
-        parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
+        parts = snapshot.save(self.reducer)
         tombstones = [None] * (self._saved_parts - len(parts))
         self._saved_parts = len(parts)
         return [(number.to_bytes(4), part) for number, part in enumerate([*parts, *tombstones])]

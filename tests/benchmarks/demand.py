@@ -56,7 +56,7 @@ def measure(users, cells, minutes, speed):
                     counts["last bytes"] = sum(map(len, published.values))
             counts["events"] += len(batch)
     with timed("snapshot"):
-        counts["snapshot bytes"] = len(snapshot.save(reducer))
+        counts["snapshot bytes"] = sum(map(len, snapshot.save(reducer)))
     counts["users"] = len(reducer.timeline.forecaster.phones)
     return spent, counts
 

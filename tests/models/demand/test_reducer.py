@@ -1,6 +1,7 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from nextcast.models.demand.records import Congestion
 from nextcast.models.demand.reducer import Reducer
 from nextcast.models.demand.reports import decode_report, heartbeat
 from nextcast.models.demand.settings import DemandSettings
+from nextcast.models.demand.usage import USAGE
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import AppEvent, EraseEvent
 from nextcast.producers.simulator import simulate
@@ -39,7 +41,7 @@ def simulated():
 
 def restarted(cluster):
     new = Reducer(cluster.settings, list(cluster.engines))
-    snapshot.load(new, snapshot.save(cluster.reducer))
+    snapshot.load(new, b"".join(snapshot.save(cluster.reducer)))
     return new
 
 
@@ -171,6 +173,14 @@ def test_the_stored_snapshot_still_opens_and_carries_on():
     snapshot.load(cluster.reducer, SAMPLE.read_bytes())
     cluster.wait(60)
     assert forecasts(cluster.records, "A")[3].observed.downlink == 12 * VIDEO
+
+
+def test_a_large_snapshot_comes_in_parts_that_kafka_takes():
+    cluster = Partitions(1)
+    noise = np.random.default_rng(0).bytes(20_000 * USAGE.itemsize)
+    cluster.reducer.timeline.backlog.add(np.frombuffer(noise, USAGE))
+    assert max(map(len, snapshot.save(cluster.reducer))) < 900_000 < len(noise)
+    assert restarted(cluster).timeline.backlog.rows().tobytes() == noise
 
 
 def test_newer_formats_are_refused():
