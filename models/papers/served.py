@@ -6,7 +6,7 @@ from scipy.special import softmax
 from nextcast.models.compiled import Array
 from nextcast.models.engine.model import Scores, Vocabulary
 from nextcast.models.engine.observe import View
-from nextcast.models.errors import NextcastError
+from nextcast.models.errors import newer_format
 from nextcast.models.model_file import ModelFile
 from nextcast.models.onnx_graph import load_graph
 from nextcast.models.papers.live_sequences import latest_apps
@@ -24,11 +24,8 @@ class WhatsNextAppModel:
     reads_states = True
 
     def __init__(self, file: ModelFile) -> None:
-        if file.settings["layout"] != LAYOUT:
-            raise NextcastError(
-                f"the WhatsNextApp model has layout {file.settings['layout']}, and this release "
-                f"reads {LAYOUT}; upgrade Nextcast or train the model again"
-            )
+        if file.settings["layout"] > LAYOUT:
+            raise newer_format("the WhatsNextApp model", file.settings["layout"], LAYOUT)
         self.kind, self.version = file.kind, file.version
         self.fingerprint = file.tensors["fingerprint"]
         self.vocabulary = Vocabulary(file.settings["shared"])

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
-from nextcast.models.errors import NextcastError
+from nextcast.models.errors import NextcastError, newer_format
 from nextcast.models.events import Kind
 
 FORMAT = 1
@@ -77,12 +77,8 @@ def encode(record: Versioned) -> bytes:
 
 def decode(data: bytes, shape: type[Record], place: str) -> Record:
     try:
-        found = msgspec.json.decode(data, type=Versioned).format
-        if found > FORMAT:
-            raise NextcastError(
-                f"{place} has store format {found}, and this Nextcast reads up to {FORMAT}; "
-                "upgrade Nextcast, or pass another --models"
-            )
+        if (found := msgspec.json.decode(data, type=Versioned).format) > FORMAT:
+            raise newer_format(place, found, FORMAT)
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise NextcastError(f"{place} is damaged ({error}); restore it or delete it") from None

@@ -118,7 +118,8 @@ class ModelStore:
         return self._read(f"{kind}/drift.json", Drift)
 
     def report_drift(self, kind: Kind, version: str) -> None:
-        self.promotions(kind), self.drift(kind)  # these refuse a newer format
+        self.promotions(kind)  # this and the next refuse a newer format
+        self.drift(kind)
         self.files.write(f"{kind}/drift.json", records.encode(Drift(records.now(), version)))
 
     def _set_promotions(self, kind: Kind, versions: tuple[str, ...]) -> None:

@@ -106,6 +106,6 @@ def shape(records: Iterator[list[bytes]], options: DemandView) -> Iterator[list[
 
 def _among(flag: str, values: Iterable[Value], allowed: tuple[Value, ...]) -> set[Value]:
     chosen = set(values)
-    for value in chosen - set(allowed):
-        raise NextcastError(f"{flag} {value}: choose from {', '.join(map(str, allowed))}")
+    if wrong := chosen - set(allowed):
+        raise NextcastError(f"{flag} {wrong.pop()}: choose from {', '.join(map(str, allowed))}")
     return chosen

@@ -12,26 +12,25 @@ from nextcast.stream_app.cli.demand_options import DemandOptions
 from nextcast.stream_app.cli.evaluation_options import EvaluationOptions
 from nextcast.stream_app.cli.log_options import LogFlags, Logs, open_logs
 from nextcast.stream_app.cli.model_options import KindName, ModelOptions
+from nextcast.stream_app.cli.option import option
 from nextcast.stream_app.cli.whatsnextapp_options import WhatsNextAppOptions
 
 
 def evaluate(
     logs: Logs,
     *,
-    json: Annotated[
-        bool, typer.Option("--json", envvar="NEXTCAST_JSON", help="Write JSON in place of tables.")
-    ] = False,
+    json: Annotated[bool, option("json", "Write JSON in place of tables.")] = False,
     report: Annotated[
         Path | None,
-        typer.Option(
-            envvar="NEXTCAST_REPORT",
+        option(
+            "report",
+            "Also write a self-contained report with plots.",
             metavar="FILE.html",
             dir_okay=False,
-            help="Also write a self-contained report with plots.",
         ),
     ] = None,
     kind: Annotated[
-        KindName | None, typer.Option(envvar="NEXTCAST_KIND", help="Only this stream.")
+        KindName | None, option("kind", "Only this stream.", case_sensitive=False)
     ] = None,
     demand: Annotated[
         bool,
@@ -60,19 +59,21 @@ def evaluate(
     import msgspec
 
     from nextcast.models.evaluation import evaluation, presentation
-    from nextcast.models.evaluation.report import as_html, print_report
+    from nextcast.models.evaluation.page import as_html
     from nextcast.models.evaluation.stream import gather
+    from nextcast.models.evaluation.terminal import print_report
     from nextcast.stream_app.replay.output_file import output_file
 
     plan = options.plan(paper_options.settings(), lambda stage: typer.echo(stage, err=True))
     models = {name: model for name, model in model_options.load().items() if kind in (None, name)}
     results: Any
     if demand:
-        from nextcast.stream_app.demand.backtest_command import run_backtest
+        from nextcast.stream_app.demand.backtest_report import run_backtest
 
+        settings = demand_options.settings()
         log = gather(open_logs(logs, flags))
         models = evaluation.untrained_on(log, models, plan.announce)
-        results, sections = run_backtest([log], models, demand_options)
+        results, sections = run_backtest([log], models, settings)
     else:
         results = evaluation.evaluate(open_logs(logs, flags), models, plan)
         sections = presentation.sections(results)

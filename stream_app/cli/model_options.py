@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nextcast.stream_app.cli.option import option
+
 if TYPE_CHECKING:
     from nextcast.models.engine.model import Model
     from nextcast.models.events import Kind
     from nextcast.models.store.store import ModelStore
 
-
 ModelPoll = Annotated[
-    float,
-    typer.Option(
-        envvar="NEXTCAST_MODEL_POLL", min=0.1, help="Seconds between looks at the model store."
-    ),
+    float, option("model-poll", "Seconds between looks at the model store.", min=0.1)
 ]
 
 
@@ -29,11 +27,11 @@ class KindName(StrEnum):
 class ModelOptions:
     models: Annotated[
         str | None,
-        typer.Option(
-            envvar="NEXTCAST_MODELS",
-            metavar="FOLDER|URL",
-            help="The model store: a folder or an fsspec URL. The base models serve until it holds "
+        option(
+            "models",
+            "The model store: a folder or an fsspec URL. The base models serve until it holds "
             "a promoted one.  [default: nextcast/models in your user data folder]",
+            metavar="FOLDER|URL",
         ),
     ] = None
 

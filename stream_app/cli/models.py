@@ -8,24 +8,21 @@ import typer
 from nextcast.models.errors import NextcastError
 from nextcast.stream_app.cli.groups import with_option_groups
 from nextcast.stream_app.cli.model_options import KindName, ModelOptions
+from nextcast.stream_app.cli.option import option
 
 if TYPE_CHECKING:
     from nextcast.models.events import Kind
     from nextcast.models.store.store import ModelStore
 
 models = typer.Typer(help="List, promote and roll back models.", no_args_is_help=True)
-Reason = Annotated[
-    str, typer.Option(envvar="NEXTCAST_REASON", help="Why; `models list` shows it afterwards.")
-]
+Reason = Annotated[str, option("reason", "Why; `models list` shows it afterwards.")]
 
 
 @models.command("list")
 @with_option_groups
 def list_models(
     options: ModelOptions,
-    as_json: Annotated[
-        bool, typer.Option("--json", envvar="NEXTCAST_JSON", help="Print JSON Lines.")
-    ] = False,
+    as_json: Annotated[bool, option("json", "Print JSON Lines.")] = False,
 ) -> None:
     """Show every model, which ones serve, and why each was or was not promoted."""
     import msgspec

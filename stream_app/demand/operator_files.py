@@ -18,6 +18,8 @@ _MOST_BYTES = 32 * 2**20
 _HIGHEST_RATE = 1e13
 _FACTORS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
 _RATE = re.compile(r"([\d.,]+(?:e[+-]?\d+)?)([kmg]?)(?:bit/s|bits/s|bps|bit)?")
+_IN_BYTES = re.compile("B(ps|/s)?$")
+_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|(\.\d{3}){2,})")
 _HEADING = re.compile(r"(.*?)[\s_(\[]*(?:([kmg]?)(?:bit/s|bits/s|bps))?[)\]]?")
 
 
@@ -30,11 +32,8 @@ def read_rates(path: Path) -> dict[str, Rate]:
             raise NextcastError(
                 f'{place}: "{row["class"]}" is no traffic class; use one of {", ".join(CLASSES)}'
             )
-        down, up, usual = (
-            _rate(row, "downlink", place),
-            _rate(row, "uplink", place),
-            usual_rate(name),
-        )
+        down, up = _rate(row, "downlink", place), _rate(row, "uplink", place)
+        usual = usual_rate(name)
         rates[row["app"]] = Rate(
             name, usual.downlink if down is None else down, usual.uplink if up is None else up
         )
@@ -122,22 +121,21 @@ def _rate(row: dict[str, str], column: str, place: str) -> int | None:
     if not (text := row.get(column, "")):
         return None
     problem = f'{place}: the {column} "{text}"'
-    match = (
-        None if re.search("B(ps|/s)?$", text) else _RATE.fullmatch("".join(text.split()).lower())
-    )
-    number = match[1] if match else ""
-    if match and re.fullmatch(r"[1-9]\d{0,2}" + (",\\d{3}" if match[2] else "\\.\\d{3}"), number):
+    no_rate = NextcastError(f"{problem} is no bit rate; write it as 1500000, 1500k or 1.5M")
+    match = _RATE.fullmatch("".join(text.split()).lower())
+    if not match or _IN_BYTES.search(text):
+        raise no_rate
+    number, prefix = match.groups()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if prefix else r"[1-9]\d{0,2}\.\d{3}", number):
         raise NextcastError(
             f"{problem} could hold thousands or decimals; write it as 1500k or 1.5M"
         )
-    if re.fullmatch(r"[1-9]\d{0,2}((,\d{3})+|(\.\d{3}){2,})", number):
+    if _IN_THOUSANDS.fullmatch(number):
         number = re.sub("[.,]", "", number)
     try:
-        rate = float(number.replace(",", ".")) * _FACTORS[match[2] if match else ""]
+        rate = float(number.replace(",", ".")) * _FACTORS[prefix]
     except ValueError:
-        raise NextcastError(
-            f"{problem} is no bit rate; write it as 1500000, 1500k or 1.5M"
-        ) from None
+        raise no_rate from None
     if rate > _HIGHEST_RATE:
         raise NextcastError(f"{problem} is above 10 Tbit/s; check its unit")
     return round(rate)

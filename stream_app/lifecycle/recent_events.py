@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,6 +13,7 @@ from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.erasures import MARKER_PREFIX
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import Kind
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.connection import Connection
 from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.lifecycle.sample import Sample
@@ -29,7 +29,7 @@ class RecentEvents:
 
     def __init__(self, connection: Connection, kind: Kind, seconds: float, decode: Decode) -> None:
         self._connection, self._kind, self._decode = connection, kind, decode
-        self._since = max(int((time.time() - seconds) * 1000), 0)
+        self._since = max(now_ms() - int(seconds * 1000), 0)
         self.topic = connection.events_topic(kind)
         self._changelog = changelog_topic(connection, kind)
         ends = topic_offsets(connection, [self.topic, self._changelog], "end")

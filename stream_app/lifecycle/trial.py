@@ -36,21 +36,15 @@ def run_trial(candidate: Model, current: Model, split: Iterable[tuple[EventBatch
 
 def verdict(trial: Trial) -> tuple[bool, str]:
     """Whether the candidate won, and why."""
-    if trial.targets < MIN_TARGETS:
-        return (
-            False,
-            f"{trial.targets} held-out targets are too few to judge; it takes {MIN_TARGETS}",
-        )
+    if (targets := trial.targets) < MIN_TARGETS:
+        return False, f"{targets} held-out targets are too few to judge; it takes {MIN_TARGETS}"
     new, old = trial.candidate.mean_reciprocal_rank, trial.current.mean_reciprocal_rank
     figures = (
         f"mean reciprocal rank {new:.4f} against {old:.4f} for {trial.against}"
-        f" on {trial.targets:,} later targets"
+        f" on {targets:,} later targets"
     )
     if new <= old:
         return False, f"no better: {figures}"
-    if new - old <= MIN_STANDARD_ERRORS * trial.standard_error:
-        return (
-            False,
-            f"the gain may be chance (standard error {trial.standard_error:.4f}): {figures}",
-        )
+    if new - old <= MIN_STANDARD_ERRORS * (error := trial.standard_error):
+        return False, f"the gain may be chance (standard error {error:.4f}): {figures}"
     return True, figures

@@ -1,13 +1,8 @@
 import re
 
-from nextcast.models.evaluation.report import (
-    Chart,
-    Section,
-    Series,
-    Table,
-    as_html,
-    print_report,
-)
+from nextcast.models.evaluation.page import as_html
+from nextcast.models.evaluation.report import Chart, Section, Series, Table
+from nextcast.models.evaluation.terminal import print_report
 
 NAME = "<script>x</script> [/bold] $a_^$ :smile:"
 SECTIONS = [

@@ -10,10 +10,10 @@ from nextcast.models.batch import EventBatch
 from nextcast.models.demand.backtest import BASELINES, NEXTCAST, Backtest, backtest
 from nextcast.models.demand.bands import P10, P50, P90
 from nextcast.models.demand.scores import Figure, HorizonScores, score
+from nextcast.models.demand.settings import DemandSettings
 from nextcast.models.engine.model import Model
 from nextcast.models.evaluation.report import Chart, Section, Series, Table
 from nextcast.models.events import Kind
-from nextcast.stream_app.cli.demand_options import DemandOptions
 
 _MEASURES = {
     "wape": ("WAPE, %", "Nextcast's point forecast is its p50."),
@@ -27,9 +27,9 @@ _MEASURES = {
 
 
 def run_backtest(
-    batches: Iterable[EventBatch], models: Mapping[Kind, Model], options: DemandOptions
+    batches: Iterable[EventBatch], models: Mapping[Kind, Model], settings: DemandSettings
 ) -> tuple[dict[str, Any], list[Section]]:
-    result = backtest(batches, models, options.settings())
+    result = backtest(batches, models, settings)
     scores = score(result)
     summary = {
         "phones": result.phones,
