@@ -13,7 +13,7 @@ from nextcast.models.texts import item_keys
 
 MOST_CELLS = MOST_APPS = 100_000  # any further ones count as no cell, or as one unknown app
 NO_CELL = 0
-UNLISTED_APP, VOICE_APP = 0, 1
+VOICE_APP = 1  # after the app that stands for any unknown one
 _KEY_SLOTS = 2**18
 
 APP = np.dtype(

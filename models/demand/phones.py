@@ -33,8 +33,8 @@ from nextcast.models.demand.vectors import set_scaled
 from nextcast.models.predictions import HORIZONS
 
 PRESENT_MS = 12 * 60 * MINUTE_MS  # a phone counts in its last cell for this long after an event
-RECENT_KEPT = np.float32(math.exp(-1 / 4))  # each minute
-HABIT_KEPT = np.float32(math.exp(-1 / (3 * DAY_MINUTES)))
+RECENT_KEPT = math.exp(-1 / 4)  # each minute
+HABIT_KEPT = math.exp(-1 / (3 * DAY_MINUTES))
 _USUAL_CALL_MS, _LONGEST_CALL_MS = 2 * MINUTE_MS, 120 * MINUTE_MS
 _DWELL_KEPT, _APP_DWELL_KEPT = 0.97, 0.999  # at each further stretch
 _WITHIN = len(HORIZONS)

@@ -111,6 +111,6 @@ def _put_digits(words: Array, end: int, value: int, least: int) -> int:
     """Write a number of up to eight digits, with leading zeros to make at least so many."""
     high, low = np.uint64(value) // np.uint64(10_000), np.uint64(value) % np.uint64(10_000)
     digits = np.uint64(_FOUR_DIGITS[high]) | np.uint64(_FOUR_DIGITS[low]) << np.uint64(32)
-    count = max(np.int64(_DIGIT_COUNTS[high if high else low]) + 4 * (high > 0), least)
+    count: int = max(int(_DIGIT_COUNTS[high if high else low]) + (4 if high else 0), least)
     words[np.uint64(end)] = digits >> np.uint64(8 * (_WORD - count))
     return int(end + count)
