@@ -1,5 +1,6 @@
 """Demand in the worker: each partition relays its usage, and one checkpointed reducer forecasts."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 from nextcast.models.demand.settings import DemandSettings
@@ -30,10 +31,21 @@ def attach(worker: Worker, settings: DemandSettings) -> None:
     )
     counters = worker.table(topic(COUNTERS.name), topic(COUNTERS_STATE.name), lambda _: Stateless())
 
+    queued = asyncio.Event()
+
     @worker.agent(reducer)
-    async def forecast(fetches: AsyncIterator[Fetch[ReducerState]]) -> None:
+    async def gather(fetches: AsyncIterator[Fetch[ReducerState]]) -> None:
         async for fetch in fetches:
-            await fetch.state.add(fetch.values)
+            await fetch.state.add(fetch.records)
+            queued.set()
+
+    @worker.beside
+    async def forecast() -> None:
+        while await queued.wait():
+            queued.clear()
+            for state in reducer.states().values():
+                if await state.work():
+                    queued.set()
 
     @worker.agent(counters)
     async def calibrate(fetches: AsyncIterator[Fetch[Stateless]]) -> None:

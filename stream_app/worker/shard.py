@@ -38,6 +38,14 @@ class Divisible(Protocol):
     def take_some_changes(self, limit: int) -> list[Change]: ...
 
 
+@runtime_checkable
+class Lagging(Protocol):
+    """State that applies its records in the background, so that it saves without the turn."""
+
+    async def snapshot(self) -> tuple[list[Change], int | None]:
+        """Its changes, and the offset of the first record that they lack, if it has had any."""
+
+
 S = TypeVar("S", bound=State)
 
 
@@ -124,10 +132,7 @@ class Shard(Generic[S]):
             # out of date as fast as they are written.
             if lag <= _BACKLOG_RECORDS:
                 await self._write(await self._write_pieces(self.offset - self._saved_offset))
-            async with turn:  # 2. Between two fetches, take the remaining changes and the offset.
-                await self.state.tick(False)
-                changes = await self._write_pieces(sys.maxsize) + self.state.take_changes()
-                offset = self.offset
+            changes, offset = await self._take_rest(turn)  # 2. Take the rest, and the offset.
             now = time.monotonic()
             self._due_at = now + self._every - (now - self._due_at) % self._every
             moved = changes or self._written or offset != self._saved_offset
@@ -139,6 +144,14 @@ class Shard(Generic[S]):
                 self._saved_offset, self._saved_at = offset, now
             self._unsaved_changes = False
             return self._written
+
+    async def _take_rest(self, turn: asyncio.Lock) -> tuple[list[Change], int]:
+        if isinstance(self.state, Lagging):
+            changes, reached = await self.state.snapshot()
+            return changes, self._saved_offset if reached is None else reached
+        async with turn:  # between two fetches
+            await self.state.tick(False)
+            return await self._write_pieces(sys.maxsize) + self.state.take_changes(), self.offset
 
     async def _write_pieces(self, most: int) -> list[Change]:
         """Write up to so many changes in full pieces, and return a last, smaller one unwritten."""

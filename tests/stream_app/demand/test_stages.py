@@ -12,6 +12,7 @@ from nextcast.models.demand.records import CellCounter, decode_demand
 from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.sender import send_events
 from nextcast.producers.simulator import simulate
+from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.kafka.child import Child
 from nextcast.stream_app.kafka.subscriber import subscribe_demand
 from tests.conftest import NEXTCAST, wait_until
@@ -69,6 +70,8 @@ def test_one_worker_then_three_with_crashes_publish_what_replay_writes(
         [first] = start(stack, environment, [tmp_path / "1.log"], *options)
         send_events(connection, [events.take(hours == 0)])
         read_until(connection, after(50))
+        state = [connection.topic("demand-state")]
+        wait_until(lambda: any(topic_offsets(connection, state, "end").values()), 60)
         others = start(stack, environment, [tmp_path / "2.log", tmp_path / "3.log"], *options)
         send_events(connection, [events.take(hours == 1)])
         read_until(connection, after(110))
