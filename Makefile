@@ -26,9 +26,11 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.run $(ARGS)
 
-# Rebuilds the models that ship in the package, from UbiqLog and simulated people.
+# Rebuilds the models that ship in the package, from UbiqLog, altered copies of it and simulated people.
 DATA ?= ../shared/data
 TRAIN_BASE := $(BIN)/nextcast train --out models/ranker --no-popular-apps --seed 0
+VARY := $(BIN)/python -m nextcast.producers.variations
 base-models: $(READY)
-	$(BIN)/nextcast simulate --users 120 --days 6 --seed 1 | $(TRAIN_BASE) --kind app $(DATA)/ubiqlog-apps.csv.gz -
-	$(BIN)/nextcast simulate --users 200 --days 14 --seed 1 | $(TRAIN_BASE) --kind contact $(DATA)/ubiqlog-calls.csv -
+	{ $(BIN)/nextcast simulate --users 120 --days 6 --seed 1; $(VARY) $(DATA)/ubiqlog-apps.csv.gz 1 0.2; } \
+		| $(TRAIN_BASE) --kind app $(DATA)/ubiqlog-apps.csv.gz -
+	$(VARY) $(DATA)/ubiqlog-calls.csv 4 0.02 | $(TRAIN_BASE) --kind contact $(DATA)/ubiqlog-calls.csv -

@@ -48,6 +48,8 @@ COUNT_STEPS, COUNT_FLOOR = 2048, -16  # a count is stored as (log2(count) - floo
 EXPERTS = USUAL_RANK + 1
 
 SCREEN_UNKNOWN, SCREEN_OFF, SCREEN_ON = range(3)  # unknown until the phone sends an idle event
+SESSION_GAP = 300  # seconds of silence that end a session, as the screen going off does
+LONGEST_DWELL = 3600  # the same on a phone that says when its screen goes off
 
 # What an event was: for calls, outgoing, incoming or missed.
 SITUATIONS = 3

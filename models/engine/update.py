@@ -25,6 +25,7 @@ from nextcast.models.engine.state import (
     KEPT_INPUTS,
     LAST_FIVE,
     LATEST_WAITS,
+    LONGEST_DWELL,
     MID_SESSION,
     NO_SLOT,
     OPENERS,
@@ -35,6 +36,7 @@ from nextcast.models.engine.state import (
     SCREEN_OFF,
     SCREEN_ON,
     SCREEN_UNKNOWN,
+    SESSION_GAP,
     SESSION_START,
     SITUATIONS,
     SLOT_WIDTH,
@@ -48,8 +50,6 @@ from nextcast.models.predictions import HORIZONS
 # A window entry is a slot, with the event's situation above it.
 IDLE_ENTRY = 255
 
-SESSION_GAP = 300  # seconds of silence that end a session, as the screen going off does
-LONGEST_DWELL = 3600  # the same on a phone that says when its screen goes off
 _USUAL_WAITS = np.array([[0.5, 0.7, 0.8, 0.9], [0.15, 0.3, 0.4, 0.6]])  # apps, calls
 
 # Bytes of one LSTM input

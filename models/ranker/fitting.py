@@ -22,8 +22,12 @@ PATIENCE = 3  # epochs
 LEAST_GAIN = 0.001  # in the held-out loss
 _LEAST_USERS = 5  # with fewer, the end of each user's log is held out
 _LEAST_UPDATES = 50  # in an epoch; a small log is gone through several times
+_SETTLING_EPOCHS = 2
 _QUESTIONS_PER_UPDATE = 512
 _WAIT_WEIGHT = 0.5
+_RATE, _FINE_TUNING_RATE = 5e-3, 2e-3
+# The fewer targets a log has, the harder new weights decay. Trained ones would only forget.
+_DECAY_TIMES_TARGETS, _MOST_DECAY = 16_000, 8.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +54,22 @@ class Fitting:
         self.learning, self.checking = used[~held_out], used[held_out]
 
     def run(
-        self, network: Network, rate: float, epochs: int, report: Callable[[Epoch], None]
+        self, network: Network, trained: bool, epochs: int, report: Callable[[Epoch], None]
     ) -> tuple[Network, Epoch]:
         network.to(self._device)
-        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+        rate = _FINE_TUNING_RATE if trained else _RATE
+        decay = 0 if trained else min(_DECAY_TIMES_TARGETS / self._samples.targets, _MOST_DECAY)
+        ranking, others = network.weight_groups()
+        groups = [{"params": ranking, "weight_decay": decay}, {"params": others}]
+        optimiser = torch.optim.AdamW(groups, rate, weight_decay=0, fused=True)
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99))
         averaged = cast(Network, average.module)
 
         def learn(updates: list[Array], fading: bool = False) -> None:
             network.train()
             for done, segments in enumerate(updates):
-                optimiser.param_groups[0]["lr"] = rate * (1 - done / len(updates) if fading else 1)
+                for group in optimiser.param_groups:
+                    group["lr"] = rate * (1 - done / len(updates) if fading else 1)
                 optimiser.zero_grad()
                 self._loss(network, segments)[0].backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
@@ -75,10 +84,11 @@ class Fitting:
                 best_weights, best = copy.deepcopy(averaged.state_dict()), epoch
             elif number - best.number >= PATIENCE:
                 break
-        # The best weights settle on all the data, the held-out part too, as the rate fades.
         network.load_state_dict(best_weights)
+        # In the epochs left, they settle on all the data, the held-out part too, as the rate fades.
         everything = np.concatenate([self.learning, self.checking])
-        learn([*self._updates(everything), *self._updates(everything)], fading=True)
+        settling = range(min(epochs - number, _SETTLING_EPOCHS))
+        learn([update for _ in settling for update in self._updates(everything)], fading=True)
         return network.cpu(), best
 
     @torch.no_grad()

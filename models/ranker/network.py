@@ -68,3 +68,9 @@ class Network(nn.Module):
         super().__init__()
         self.memory = Memory()
         self.heads = Heads()
+
+    def weight_groups(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
+        """Those that can overfit; then the biases and hazards, which decay would miscalibrate."""
+        named = dict(self.named_parameters())
+        ranking = [name for name in named if named[name].ndim > 1 and "hazards" not in name]
+        return [named.pop(name) for name in ranking], list(named.values())

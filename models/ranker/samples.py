@@ -61,6 +61,11 @@ class Samples:
     ended: Array  # [.., 4] the wait ended within this horizon
     at_risk: Array  # [.., 4] it passed the horizon before, and the log runs on past this one
 
+    @property
+    def targets(self) -> int:
+        asked_at_once = self.questions["delay"] == 0
+        return int(((self.segment >= 0) & (self.choice != UNKNOWN) & asked_at_once).sum())
+
 
 class Sampler:
     def __init__(self, kind: Kind, seed: int) -> None:

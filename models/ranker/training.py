@@ -22,7 +22,6 @@ METHOD = "ranker"
 MOST_EPOCHS = 30
 HANDOVER = {"app": 21, "contact": 4}  # the LSTM answers from this event on; see docs/accuracy.md
 LEAST_TARGETS = 100
-_RATE, _FINE_TUNING_RATE = 5e-3, 2e-3
 _WEIGHTS = "weights."
 
 
@@ -75,16 +74,13 @@ def train(
         if popular_apps:
             popular.add(batch)
     samples = sampler.finish()
-    targets = (
-        (samples.segment >= 0) & (samples.choice >= 0) & (samples.questions["delay"] == 0)
-    ).sum()
+    targets = samples.targets
     fitting = Fitting(samples, seed) if targets >= LEAST_TARGETS else None
     if not fitting or not len(fitting.checking):
         noun = "app switches" if kind == "app" else "calls"
         raise NextcastError(f"{targets} usable {noun} are too few to train on; give a longer log")
     say = progress or (lambda _: None)
-    rate = _FINE_TUNING_RATE if parent else _RATE
-    network, best = fitting.run(network, rate, epochs, lambda epoch: say(describe(epoch)))
+    network, best = fitting.run(network, bool(parent), epochs, lambda epoch: say(describe(epoch)))
     settings = {
         "features": FEATURE_VERSION,
         "handover": HANDOVER[kind],
