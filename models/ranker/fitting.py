@@ -78,10 +78,11 @@ class Fitting:
 
         best_weights, best = copy.deepcopy(network.state_dict()), self.check(network, 0)
         for number in range(1, epochs + 1):
-            learn(self._updates(self.learning))
-            report(epoch := self.check(averaged, number))
+            learn(self._updates(self.learning), fading=number == epochs)
+            latest = network if number == epochs else averaged  # fading does the averaging's work
+            report(epoch := self.check(latest, number))
             if epoch.loss < best.loss - LEAST_GAIN:
-                best_weights, best = copy.deepcopy(averaged.state_dict()), epoch
+                best_weights, best = copy.deepcopy(latest.state_dict()), epoch
             elif number - best.number >= PATIENCE:
                 break
         network.load_state_dict(best_weights)

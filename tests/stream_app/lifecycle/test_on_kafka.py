@@ -125,7 +125,7 @@ def test_worker_swaps_under_load_and_outlasts_a_damaged_model(connection, store)
 
 
 def test_change_of_habits_is_detected_retrained_on_and_recovered_from(connection, tmp_path):
-    days, store = live_through_a_change(connection, tmp_path, users=80, days=5, epochs=2)
+    days, store = live_through_a_change(connection, tmp_path, users=80, days=5, epochs=4)
     before, change, last = days[CHANGE_DAY - 1], days[CHANGE_DAY], days[-1]
     assert (before.drift, change.drift) == (False, True)
     assert change.recall < before.recall - 0.1
