@@ -6,13 +6,12 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from nextcast.models.batch import EventBatch
 from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.lookup import Answer
 from nextcast.models.engine.model import Model
-from nextcast.models.engine.step import Step, interleave_lines
+from nextcast.models.engine.step import Step
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import KINDS, CallEvent, EraseEvent, Event, Kind
 from nextcast.models.model_file import base_model
@@ -37,8 +36,12 @@ class Steps:
         """JSON Lines, in the order of the events."""
         if not (self.app and self.contact):
             return (self.app or self.contact).lines()
-        places = [np.flatnonzero(self.batch.belongs_to(kind)) for kind in KINDS]
-        return interleave_lines(list(zip(places, (self.app, self.contact), strict=True))).data
+        size = len(self.batch)
+        steps = [
+            step.spread_over(size, self.batch.belongs_to(kind).nonzero()[0])
+            for kind, step in zip(KINDS, (self.app, self.contact), strict=True)
+        ]
+        return Step.merge(size, steps).lines()
 
     def predictions(self) -> list[Prediction]:
         return decode_prediction_lines(self.lines())

@@ -46,20 +46,22 @@ class Engine:
         """Apply this stream's events, which must have no `faults`, and predict after each."""
         ahead = ahead and self.kind == "app"
         erasing = batch.numbers["type"] == ERASE
-        if not (
-            ahead or np.count_nonzero(erasing) or (self._erasures and self.is_erased(batch).any())
-        ):
+        dropped = erasing | self.is_erased(batch) if self._erasures else erasing.copy()
+        if not (ahead or np.count_nonzero(dropped)):
             return self._apply(batch, False)
         parts, start = [], 0
         for stop in [*np.flatnonzero(erasing).tolist(), len(batch)]:
-            kept = start + np.flatnonzero(~self.is_erased(batch.take(slice(start, stop))))
+            if start:  # the erasure before these may cover more of them
+                dropped[start:stop] = self.is_erased(batch.take(slice(start, stop)))
+            kept = start + np.flatnonzero(~dropped[start:stop])
             for first in range(0, len(kept), _AHEAD_PIECE):
                 positions = kept[first : first + _AHEAD_PIECE]
-                parts.append((positions, self._apply(batch.take(positions), ahead)))
+                part = self._apply(batch.take(positions), ahead)
+                parts.append(part.spread_over(len(batch), positions))
             if stop < len(batch):
                 erasing[stop] = self._erase(batch.users[stop], batch.numbers[stop])
             start = stop + 1
-        step = Step.gather(len(batch), parts)
+        step = Step.merge(len(batch), parts)
         step.accepted[erasing] = True
         return step
 

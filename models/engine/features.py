@@ -9,6 +9,7 @@ import numpy as np
 from nextcast.models.compiled import Array, compiled_in_place
 from nextcast.models.engine.clock import DAY, day_type, daypart
 from nextcast.models.engine.experts import blended_chance, chance, is_candidate
+from nextcast.models.engine.inputs import IN_GAP, dial
 from nextcast.models.engine.items import log_count
 from nextcast.models.engine.scales import Real, f32, log2
 from nextcast.models.engine.state import (
@@ -27,7 +28,7 @@ from nextcast.models.engine.state import (
     WEEKEND,
     State,
 )
-from nextcast.models.engine.update import IN_GAP, dial, is_resting
+from nextcast.models.engine.update import is_resting
 from nextcast.models.predictions import HORIZONS
 
 FEATURE_VERSION = 1

@@ -29,21 +29,14 @@ from nextcast.models.engine.state import (
     SLOTS,
     State,
 )
-from nextcast.models.engine.update import (
-    IDLE_ENTRY,
-    apply_event,
-    begin,
-    is_duplicate,
-    is_step,
-    is_target,
-    slide_window,
-)
+from nextcast.models.engine.update import apply_event, begin, is_target
+from nextcast.models.engine.window import IDLE_ENTRY, is_duplicate, is_step, slide_window
 from nextcast.models.predictions import HORIZONS, LIST_LENGTH
 from nextcast.models.texts import FNV_SEED, Texts, key_of, text_at
 
 NOT_A_TARGET = -1
 _CACHE_LINE = 64  # bytes
-USER, ITEM, CELL, EVENT_ID = range(4)  # the order of a batch's columns in its packed texts
+ITEM, CELL, EVENT_ID = 1, 2, 3  # the order of a batch's packed columns, after the users
 
 # What the pass notes for each prediction, since later events in the batch change the state.
 MOMENT = np.dtype(
@@ -100,8 +93,7 @@ def observe(
     numbers: Array,
     text_data: Array,
     text_starts: Array,
-    start: int,
-    stop: int,
+    positions: Array,
     calls: bool,
     handover: int,
     accepted: Array,
@@ -111,12 +103,13 @@ def observe(
     copies: Array,
     scratch: Array,
 ) -> int:
-    """Apply events `start` to `stop`, describing the user after each. Returns how many moments."""
+    """Apply the events at `positions`, describing the user after each. Returns how many moments."""
     texts, size, made = Texts(text_data, text_starts), len(numbers), 0
-    for position in range(start, stop):
+    for index, position in enumerate(positions):
         state, event = states[rows[position]], numbers[position]
         # Among many users a state is rarely in the cache, so ask for the next one now.
-        coming = states.ctypes.data + np.uint64(rows[min(position + 1, size - 1)] * states.itemsize)
+        next_row = rows[positions[min(index + 1, len(positions) - 1)]]
+        coming = states.ctypes.data + np.uint64(next_row * states.itemsize)
         for line in range(0, states.itemsize, _CACHE_LINE):
             prefetch(coming + np.uint64(line))
         user, name = text_at(texts, position), text_at(texts, ITEM * size + position)

@@ -1,8 +1,10 @@
 """Running a batch through the feature pass, a model and the writer, in cache-sized pieces."""
 
 import functools
+import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +18,11 @@ from nextcast.models.engine.state import SLOTS, STATE
 from nextcast.models.engine.step import Step
 from nextcast.models.events import Kind
 from nextcast.models.predictions import HORIZONS
-from nextcast.models.read_ahead import read_ahead
 from nextcast.models.texts import Texts, pack
 
 PIECE = 512  # events
 _USUAL_RECORD = 720  # bytes
-_OVERLAP_FROM = 16 * PIECE
+_LANES, _LANES_FROM = min(os.cpu_count() or 1, 4), 16 * PIECE
 _NEVER = 2**40
 _NO_COPIES = np.zeros(0, STATE)
 _NO_WITHIN = np.zeros((0, len(HORIZONS)), np.float32)
@@ -35,11 +36,12 @@ class _Workspace(threading.local):
         self.scratch = new_scratch()
 
     @functools.cached_property
-    def views(self) -> list[View]:
-        return [View.with_room_for(PIECE, _NO_COPIES) for _ in range(2)]
+    def view(self) -> View:
+        return View.with_room_for(PIECE, _NO_COPIES)
 
 
 workspace = _Workspace()
+_threads = ThreadPoolExecutor(_LANES)
 
 
 def pack_batch(batch: EventBatch) -> Texts:
@@ -63,25 +65,23 @@ class Passes:
         rows: Array,
         numbers: Array,
         texts: Texts,
+        positions: Array,
         accepted: Array,
         copy_states: bool,
-        buffers: list[View],
     ) -> Iterator[View]:
-        """Apply the events. A view holds until its turn among the `buffers` comes again."""
-        scratch, filled = workspace.scratch, 0
-        for start in range(0, len(rows), PIECE):
-            view = buffers[filled % len(buffers)]
-            stop = min(start + PIECE, len(rows))
+        """Apply the events at these positions. Each view holds until the next is asked for."""
+        view, scratch = workspace.view, workspace.scratch
+        for start in range(0, len(positions), PIECE):
+            piece = positions[start : start + PIECE]
             if copy_states:
-                view = replace(view, copies=np.empty(stop - start, STATE))
-            self.adopt(states, rows[start:stop])
+                view = replace(view, copies=np.empty(len(piece), STATE))
+            self.adopt(states, rows[piece])
             made = observe(
                 states,
                 rows,
                 numbers,
                 *texts,
-                start,
-                stop,
+                piece,
                 self.calls,
                 self.handover,
                 accepted,
@@ -93,28 +93,31 @@ class Passes:
             )
             if made:
                 yield view.first(made)
-                filled += 1
 
     def run(
         self, states: Array, rows: Array, batch: EventBatch, copies: list[Array] | None = None
     ) -> Step:
         """Apply the events and predict. `copies` is given the state after each prediction."""
-        numbers, texts = np.ascontiguousarray(batch.numbers), pack_batch(batch)
-        accepted, outcomes = np.zeros(len(rows), bool), np.empty(len(rows), OUTCOME)
-        text = np.empty(len(rows) * _USUAL_RECORD + LONGEST_RECORD, np.uint8)
+        size, numbers, texts = len(rows), np.ascontiguousarray(batch.numbers), pack_batch(batch)
         copy_states = copies is not None or bool(self.model and self.model.reads_states)
-        made = end = 0
-        # The pass and the model write different fields, so a large batch runs on two cores.
-        overlapped = len(rows) >= _OVERLAP_FROM
-        buffers = workspace.views[: 1 + overlapped]
-        views = self.views(states, rows, numbers, texts, accepted, copy_states, buffers)
-        for view in read_ahead(views) if overlapped else views:
-            piece = outcomes[made : made + len(view.moments)]
-            text, end = self.predict(states, view, True, numbers, texts, piece, text, end)
-            made += len(piece)
-            if copies is not None:
-                copies.append(view.copies)
-        return Step(accepted, outcomes[:made], text[:end])
+
+        def run_lane(positions: Array) -> Step:
+            accepted, outcomes = np.zeros(size, bool), np.empty(len(positions), OUTCOME)
+            text = np.empty(len(positions) * _USUAL_RECORD + LONGEST_RECORD, np.uint8)
+            made = end = 0
+            for view in self.views(states, rows, numbers, texts, positions, accepted, copy_states):
+                piece = outcomes[made : made + len(view.moments)]
+                text, end = self.predict(states, view, True, numbers, texts, piece, text, end)
+                made += len(piece)
+                if copies is not None:
+                    copies.append(view.copies)
+            return Step(accepted, outcomes[:made], text[:end])
+
+        if size < _LANES_FROM or copies is not None:
+            return run_lane(np.arange(size))
+        # Users share nothing, so a large batch's are dealt out to the cores.
+        lanes = (np.flatnonzero(rows % _LANES == lane) for lane in range(_LANES))
+        return Step.merge(size, list(_threads.map(run_lane, lanes)))
 
     def adopt(self, states: Array, rows: Array) -> None:
         strangers = _retag(states, rows, self._tag)

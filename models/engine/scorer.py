@@ -8,7 +8,7 @@ import math
 from nextcast.models.compiled import Array, compiled_in_place
 from nextcast.models.engine.experts import is_candidate
 from nextcast.models.engine.state import NO_SLOT, SLOTS, WINDOW, State
-from nextcast.models.engine.update import is_step
+from nextcast.models.engine.window import is_step
 
 TRAINING_WINDOW = 10 * 86_400  # seconds
 RECENCY_WINDOW = 12 * 3_600

@@ -1,11 +1,12 @@
 """What one batch of events gave."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nextcast.models.compiled import Array, compiled_in_place
+from nextcast.models.compiled import Array, compiled_in_place, copy_into
 from nextcast.models.engine.render import OUTCOME
 from nextcast.models.predictions import Prediction, decode_prediction_lines
 
@@ -53,41 +54,34 @@ class Step:
     def predictions(self) -> list[Prediction]:
         return decode_prediction_lines(self.text.data)
 
+    def spread_over(self, size: int, positions: Array) -> "Step":
+        """This step of the events at these positions, as a step of their whole batch."""
+        accepted, outcomes = np.zeros(size, bool), self.outcomes.view(np.uint8).copy().view(OUTCOME)
+        accepted[positions], outcomes["position"] = self.accepted, positions[self.rows]
+        return Step(accepted, outcomes, self.text)
+
     @classmethod
-    def gather(cls, size: int, parts: list[tuple[Array, "Step"]]) -> "Step":
-        """One step for a batch of `size`, from steps over parts of it at the given positions."""
-        accepted = np.zeros(size, bool)
-        outcomes, texts = [np.empty(0, OUTCOME)], [np.empty(0, np.uint8)]
-        offset = 0
-        for positions, part in parts:
-            accepted[positions] = part.accepted
-            moved = part.outcomes.copy()
-            moved["position"] = positions[part.rows]
-            moved["end"] += offset
-            offset += len(part.text)
-            outcomes.append(moved)
-            texts.append(part.text)
-        return cls(accepted, np.concatenate(outcomes, dtype=OUTCOME), np.concatenate(texts))
-
-
-def interleave_lines(parts: list[tuple[Array, Step]]) -> Array:
-    """The lines of steps over parts of a batch at the given positions, in the batch's order."""
-    lengths = np.zeros(1 + max(positions.max(initial=0) for positions, _ in parts), np.int64)
-    for positions, part in parts:
-        lengths[positions[part.rows]] = np.diff(part.outcomes["end"], prepend=0)
-    ends = np.cumsum(lengths)
-    text = np.empty(ends[-1], np.uint8)
-    for positions, part in parts:
-        rows = positions[part.rows]
-        _scatter(part.text, ends[rows], lengths[rows], text)
-    return text
+    def merge(cls, size: int, steps: Sequence["Step"]) -> "Step":
+        """One step from several that each took other events of one batch."""
+        accepted, lengths = np.zeros(size, bool), np.zeros(size, np.int64)
+        for step in steps:
+            accepted |= step.accepted
+            lengths[step.rows] = np.diff(step.outcomes["end"], prepend=0)
+        ends, places = np.cumsum(lengths), np.cumsum(lengths > 0) - 1
+        outcomes = np.empty(sum(map(len, steps)), OUTCOME)
+        text = np.empty(lengths.sum(), np.uint8)
+        for step in steps:
+            _scatter(step.outcomes, step.text, places, ends, outcomes, text)
+        return cls(accepted, outcomes, text)
 
 
 @compiled_in_place
-def _scatter(source: Array, ends: Array, lengths: Array, text: Array) -> None:
+def _scatter(
+    outcomes: Array, text: Array, places: Array, ends: Array, all_outcomes: Array, all_text: Array
+) -> None:
     start = 0
-    for line in range(len(ends)):
-        into, piece = text[ends[line] - lengths[line] :], source[start : start + lengths[line]]
-        for index in range(len(piece)):
-            into[index] = piece[index]
-        start += len(piece)
+    for outcome in outcomes:
+        place, end = places[outcome.position], ends[outcome.position]
+        copy_into(text[start : outcome.end], all_text[end - (outcome.end - start) :])
+        all_outcomes[place] = outcome
+        all_outcomes[place].end, start = end, outcome.end

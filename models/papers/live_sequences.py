@@ -4,7 +4,7 @@ import numpy as np
 
 from nextcast.models.compiled import Array, compiled
 from nextcast.models.engine.state import APP_HISTORY, NO_SLOT, SLOT_BITS, WINDOW, State
-from nextcast.models.engine.update import is_step
+from nextcast.models.engine.window import is_step
 
 
 @compiled

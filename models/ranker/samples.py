@@ -19,7 +19,7 @@ from nextcast.models.engine.features import (
     describe_context,
 )
 from nextcast.models.engine.observe import NOT_A_TARGET, View
-from nextcast.models.engine.passes import Passes, pack_batch, workspace
+from nextcast.models.engine.passes import Passes, pack_batch
 from nextcast.models.engine.state import INPUTS, SLOTS
 from nextcast.models.engine.table import UserTable
 from nextcast.models.events import Kind
@@ -90,8 +90,8 @@ class Sampler:
         believable = numbers["time"][numbers["time"] <= numbers["arrival"]]
         self._log_end = max(self._log_end, int(believable.max(initial=0)) // 1000)
         accepted, states = np.zeros(len(batch), bool), self._table.states
-        texts, buffers = pack_batch(batch), workspace.views[:1]
-        for view in self._passes.views(states, rows, numbers, texts, accepted, True, buffers):
+        texts, everyone = pack_batch(batch), np.arange(len(batch))
+        for view in self._passes.views(states, rows, numbers, texts, everyone, accepted, True):
             self._keep(view, numbers[view.moments["position"]])
             while self._asked > MOST_QUESTIONS:
                 self._thin()

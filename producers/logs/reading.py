@@ -24,7 +24,7 @@ from nextcast.producers.logs.values.phone_numbers import check_region, spell_num
 from nextcast.producers.logs.values.times import Calendar
 from nextcast.producers.logs.values.zones import DAY, LOCAL_TIME, settle_repeated_hours
 
-BATCH_SIZE = 65_536
+BATCH_SIZE = 16_384
 _NO_CLOCK = "every event is at midnight; if a column holds the clock, pass --columns time=NAME"
 
 

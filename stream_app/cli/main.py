@@ -1,5 +1,7 @@
 """The entry point: registers the commands and turns errors into short messages."""
 
+import atexit
+import gc
 import importlib
 import sys
 
@@ -47,6 +49,9 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting among the libraries' objects would slow every start and exit by a fifth.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build()(prog_name="nextcast")
     except (NextcastError, OSError) as error:

@@ -10,6 +10,7 @@ from aiokafka.errors import IllegalOperation
 
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import Kind
+from nextcast.models.versioned import decode_versioned
 from nextcast.producers.connection import Connection
 from nextcast.producers.topics import Topic
 from nextcast.stream_app.worker.internals import Record, yield_raw_records
@@ -131,15 +132,10 @@ class Changelog:
 
     def _decode_position(self, value: bytes | None) -> Position:
         try:
-            version = msgspec.json.decode(value or b"", type=_Versioned).version
-            if version <= POSITION_VERSION:
-                return msgspec.json.decode(value or b"", type=Position)
+            what = f"the checkpoint in {self.name}"
+            return decode_versioned(value or b"", Position, what, POSITION_VERSION)
         except (ValueError, RecursionError):
             raise NextcastError(f"{self.name} holds a damaged checkpoint") from None
-        raise NextcastError(
-            f"{self.name} holds a checkpoint of format {version}, and this Nextcast reads up to "
-            f"{POSITION_VERSION}; upgrade it"
-        )
 
     @asynccontextmanager
     async def _promptly(self) -> AsyncIterator[None]:
@@ -150,7 +146,3 @@ class Changelog:
             raise NextcastError(
                 f"{self.name} made no progress for {self._patience:g} s; check Kafka"
             ) from None
-
-
-class _Versioned(msgspec.Struct):
-    version: int

@@ -13,6 +13,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
 from nextcast.models.errors import NextcastError
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.connection import Connection
 from nextcast.stream_app.worker.internals import build_batch
 
@@ -31,18 +32,18 @@ def batches(
     producer: AIOKafkaProducer, keys: Sequence[bytes], values: Sequence[bytes | None]
 ) -> Iterator[Any]:
     """The records in order, as batches that Kafka will take."""
-    now_ms = int(time.time() * 1000)
+    now = now_ms()
     size = len(b"".join(keys)) + sum(map(len, filter(None, values)))
     if size + len(keys) * _RECORD_OVERHEAD <= BATCH_BYTES:
         if keys:
-            yield build_batch(producer, keys, values, now_ms)
+            yield build_batch(producer, keys, values, now)
         return
     sizes = (len(k) + len(v or b"") + _RECORD_OVERHEAD for k, v in zip(keys, values, strict=True))
     before = list(accumulate(sizes, initial=0))
     start = 0
     while start < len(keys):
         stop = max(start + 1, bisect_right(before, before[start] + BATCH_BYTES) - 1)
-        yield build_batch(producer, keys[start:stop], values[start:stop], now_ms)
+        yield build_batch(producer, keys[start:stop], values[start:stop], now)
         start = stop
 
 

@@ -51,5 +51,4 @@ async def _run(build: Callable[[], Worker]) -> None:
     worker.beside(exit_if_the_loop_hangs)
     # A full collection over the libraries' objects would pause the stream for tens of ms.
     gc.freeze()
-    gc.set_threshold(50_000)
     await worker.run()

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 import msgspec
 
-from nextcast.models.errors import NextcastError, newer_format
+from nextcast.models.errors import NextcastError
+from nextcast.models.versioned import decode_versioned
 
 VERSION = 1
 KEPT_BYTES = 65_536  # of the key and of the value; four times the largest event
@@ -65,16 +66,9 @@ class Rejected(msgspec.Struct, frozen=True, gc=False):
         return text.encode() if self.encoding == "utf-8" else base64.b64decode(text)
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
 def decode_rejected(record: bytes) -> Rejected:
     try:
-        version = msgspec.json.decode(record, type=_Versioned).version
-        if version > VERSION:
-            raise newer_format("a rejected record", version, VERSION)
-        rejected = msgspec.json.decode(record, type=Rejected)
+        rejected = decode_versioned(record, Rejected, "a rejected record", VERSION)
         rejected.original()
     except (ValueError, RecursionError) as error:
         raise NextcastError(f"a record on the rejected topic is not one of ours: {error}") from None

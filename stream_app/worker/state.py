@@ -1,6 +1,5 @@
 """The users of one partition of one stream: an engine, and what goes along with it."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -10,13 +9,14 @@ from nextcast.models.batch import EventBatch
 from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.step import Step
 from nextcast.models.events import Kind
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.topics import EVENT_RETENTION_MS
 from nextcast.stream_app.worker.changelog import Change
 from nextcast.stream_app.worker.intake import Run
 from nextcast.stream_app.worker.internals import Record
 from nextcast.stream_app.worker.settings import Settings
 
-_EXPIRY_SECONDS = 60  # between sweeps
+_EXPIRY_MS = 60_000  # between sweeps
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,8 @@ class Users:
         self._idle_ms = int(settings.expire_after * 1000)
         # A marker must outlast every event that it hides, however soon users expire.
         self._marker_ms = max(self._idle_ms, int(Settings.expire_after * 1000), EVENT_RETENTION_MS)
-        self._sweep_every = min(_EXPIRY_SECONDS, settings.expire_after)
-        self._swept_at = 0.0
+        self._sweep_every_ms = min(_EXPIRY_MS, self._idle_ms)
+        self._swept_at = 0
         self._last_arrival = 0
 
     def take_changes(self) -> list[Change]:
@@ -78,11 +78,11 @@ class Users:
         return applied
 
     async def tick(self, caught_up: bool) -> None:
-        if (now := time.time()) - self._swept_at >= self._sweep_every:
+        if (now := now_ms()) - self._swept_at >= self._sweep_every_ms:
             self._swept_at = now
             # In a backlog, a user who looks idle may have events that we have yet to read. The
             # wall clock caps the rest, so that no record's timestamp can expire anyone early.
-            now_ms = int(now * 1000) if caught_up else min(int(now * 1000), self._last_arrival)
-            self.engine.expire(now_ms - self._idle_ms, now_ms - self._marker_ms)
+            reached = now if caught_up else min(now, self._last_arrival)
+            self.engine.expire(reached - self._idle_ms, reached - self._marker_ms)
         for companion in self._companions:
             await companion.tick(caught_up)
