@@ -15,7 +15,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from nextcast.models.compiled import Array
 from nextcast.models.engine.state import SLOTS, UNITS
 from nextcast.models.ranker.network import Network
-from nextcast.models.ranker.samples import UNKNOWN, Samples
+from nextcast.models.ranker.samples import CANDIDATE_STEP, UNKNOWN, Samples
 
 HELD_OUT = 0.15
 PATIENCE = 3  # epochs
@@ -74,9 +74,11 @@ class Fitting:
                 self._loss(network, segments)[0].backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
                 optimiser.step()
-                average.update_parameters(network)
+                if not fading:
+                    average.update_parameters(network)
 
-        best_weights, best = copy.deepcopy(network.state_dict()), self.check(network, 0)
+        best_weights = copy.deepcopy(network.state_dict())
+        best = self.check(network, 0) if trained else Epoch(0, math.inf, 0, 0)
         for number in range(1, epochs + 1):
             learn(self._updates(self.learning), fading=number == epochs)
             latest = network if number == epochs else averaged  # fading does the averaging's work
@@ -138,7 +140,7 @@ class Fitting:
         )
         hidden = outputs[self._tensor(samples.step[asked]).long(), self._tensor(column)]
         context = self._tensor(samples.questions["context"][asked]).float()
-        candidates = self._tensor(samples.questions["candidates"][asked]).float()
+        candidates = self._tensor(samples.questions["candidates"][asked]) * CANDIDATE_STEP
         logits, hazards = network.heads.logits(hidden, context, candidates)
         choice = self._tensor(samples.choice[asked])
         ended, at_risk = (self._tensor(a[asked]).float() for a in (samples.ended, samples.at_risk))

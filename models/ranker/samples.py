@@ -28,6 +28,7 @@ from nextcast.models.predictions import HORIZONS
 SEGMENT = 64  # steps
 MOST_QUESTIONS = 400_000
 MOST_USERS = 50_000
+CANDIDATE_STEP = 1 / 32  # features lie within ±4, and a byte each halves what training holds
 UNKNOWN = -1  # the user's next event, if there is one, is no target
 _LOOK_PAST = 16  # steps after a segment in which its last answers are sought
 _LATER_SHARE = {"app": 0.3, "contact": 1.0}  # of events that are also asked about later
@@ -44,7 +45,7 @@ _QUESTION = np.dtype(
         ("delay", "i4"),  # after the event
         ("keys", "u4", (SLOTS,)),
         ("context", "f2", (CONTEXT_FEATURES,)),
-        ("candidates", "f2", (CANDIDATE_FEATURES, SLOTS)),
+        ("candidates", "i1", (CANDIDATE_FEATURES, SLOTS)),  # in steps of CANDIDATE_STEP
     ],
     align=True,
 )
@@ -139,9 +140,10 @@ class Sampler:
 
     def _keep(self, view: View, numbers: Array) -> None:
         moments, kept = view.moments, self._is_kept(view.moments)
-        near = moments[kept | self._is_kept(moments, _LOOK_PAST)]
-        events = _copied(near, np.empty(len(near), _EVENT), ("key", "stepped", "input"))
-        events["target"] = near["scorer_rank"] != NOT_A_TARGET
+        near = np.flatnonzero(kept | self._is_kept(moments, _LOOK_PAST))
+        events = np.empty(len(near), _EVENT)
+        _copy(moments, near, events, ("key", "stepped", "input"))
+        events["target"] = moments["scorer_rank"][near] != NOT_A_TARGET
         self._events.append(events)
         now = np.flatnonzero(kept)
         self._ask(view, numbers, now, np.zeros(len(now), np.int64))
@@ -154,13 +156,11 @@ class Sampler:
 
     def _ask(self, view: View, numbers: Array, chosen: Array, delays: Array) -> None:
         questions = self._questions[self._asked : self._asked + len(chosen)]
-        _copied(view.moments[chosen], questions, ("keys",))
+        _copy(view.moments, chosen, questions, ("keys",))
         questions["clock"] += delays
         questions["time"], questions["delay"] = numbers["time"][chosen] // 1000 + delays, delays
-        questions["context"], questions["candidates"] = (
-            view.context[chosen],
-            view.candidates[chosen],
-        )
+        questions["context"] = view.context[chosen]
+        _store_candidates(view.candidates, chosen, questions["candidates"])
         self._asked += len(chosen)
 
     def _is_kept(self, places: Array, back: int = 0) -> Array:
@@ -178,10 +178,9 @@ class Sampler:
         self._questions[: len(kept)], self._asked = kept, len(kept)
 
 
-def _copied(moments: Array, records: Array, fields: Iterable[str]) -> Array:
+def _copy(moments: Array, chosen: Array, records: Array, fields: Iterable[str]) -> None:
     for field in (*(name for name, _ in _PLACE), *fields):
-        records[field] = moments[field]
-    return records
+        records[field] = moments[field][chosen]
 
 
 def _serial(places: Array) -> Array:
@@ -192,6 +191,16 @@ def _serial(places: Array) -> Array:
 def _segment(places: Array, back: int = 0) -> Array:
     segments: Array = np.maximum(places["steps"] - 1 - back, 0) // SEGMENT
     return places["row"].astype(np.int64) << 32 | segments  # type: ignore[no-any-return]
+
+
+@compiled_in_place
+def _store_candidates(candidates: Array, chosen: Array, stored: Array) -> None:
+    for place in range(len(chosen)):
+        for feature in range(CANDIDATE_FEATURES):
+            values, out = candidates[chosen[place], feature], stored[place, feature]
+            for slot in range(SLOTS):
+                steps = np.rint(values[slot] * np.float32(1 / CANDIDATE_STEP))
+                out[slot] = min(max(np.int32(steps), -127), 127)
 
 
 @compiled_in_place

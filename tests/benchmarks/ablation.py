@@ -52,7 +52,7 @@ def without(samples, group):
 
 def score(learning, testing):
     torch.manual_seed(0)
-    network, _ = Fitting(learning, 0).run(Network(), 5e-3, EPOCHS, lambda _: None)
+    network, _ = Fitting(learning, 0).run(Network(), False, EPOCHS, lambda _: None)
     test = Fitting(testing, 0)
     test.checking = np.concatenate([test.learning, test.checking])
     epoch = test.check(network, 0)

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from nextcast.models.events import AppEvent, EraseEvent
 from nextcast.models.model_file import ModelFile, load_model
 from nextcast.models.ranker import samples as sampling
 from nextcast.models.ranker.network import Network
-from nextcast.models.ranker.samples import UNKNOWN, Sampler
+from nextcast.models.ranker.samples import CANDIDATE_STEP, UNKNOWN, Sampler
 from nextcast.models.ranker.training import HANDOVER, train
 from tests.models.engine.feeding import DAY, HOUR, START, batch, items, messy_log, opened
 
@@ -59,16 +61,20 @@ def test_the_export_that_serves_equals_the_torch_network(trained):
         {k: torch.tensor(tensors[f"weights.{k}"]) for k in network.state_dict()}
     )
     samples, blank = sample(events), torch.zeros(1, 1, UNITS)
-    asked = samples.questions["delay"] == 0
+    asked, model, seen = samples.questions["delay"] == 0, load_model(trained), []
+    score = model.score
+    model.score = lambda view, *rest: seen.append(copy.deepcopy(view)) or score(view, *rest)
+    step = Engine("app", model).step(batch(events))
+    (view,) = seen
+    stored = samples.questions["candidates"][asked] * CANDIDATE_STEP
+    np.testing.assert_allclose(stored, view.candidates, atol=CANDIDATE_STEP / 2)
+    np.testing.assert_allclose(samples.questions["context"][asked], view.context, atol=5e-3)
     with torch.no_grad():
         outputs, _ = network.memory(torch.tensor(samples.inputs[:1]).transpose(0, 1), blank, blank)
-        features = (
-            torch.tensor(samples.questions[f][asked]).float() for f in ("context", "candidates")
-        )
+        features = torch.tensor(view.context), torch.tensor(view.candidates)
         chances, within = network.heads(outputs[samples.step[asked].tolist(), 0], *features)
-    step = Engine("app", load_model(trained)).step(batch(events))
-    np.testing.assert_allclose(step.chances[step.by_model], chances[step.by_model], atol=5e-3)
-    np.testing.assert_allclose(step.within, within, atol=5e-3)
+    np.testing.assert_allclose(step.chances[step.by_model], chances[step.by_model], atol=1e-4)
+    np.testing.assert_allclose(step.within, within, atol=1e-4)
 
 
 def test_an_unfinished_wait_counts_only_for_horizons_that_the_log_covers():
