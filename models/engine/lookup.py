@@ -17,6 +17,7 @@ from nextcast.models.engine.state import (
     FOLLOWS,
     FOLLOWS_PAIR,
     FREQUENT,
+    MISSED,
     RECENT,
     SLOTS,
     WINDOW,
@@ -27,7 +28,6 @@ from nextcast.models.errors import NextcastError
 from nextcast.models.predictions import Prediction
 from nextcast.models.texts import pack
 
-_MISSED = 2  # situation
 _REASONS = {
     FOLLOWS_PAIR: ("often follows the last two apps", "often called after the last two calls"),
     FOLLOWS: ("often follows the current app", "often called after the last contact"),
@@ -72,7 +72,7 @@ def answer(passes: Passes, copy: Array, user: str, time: datetime | int, ahead: 
 def _reason(state: State, slot: int) -> str:
     if slot >= SLOTS:
         return "popular with other users"
-    if state["last_situation"][slot] == _MISSED:
+    if state["last_situation"][slot] == MISSED:
         return "their last call was missed"
     strongest = max(_REASONS, key=lambda expert: (state["expert"][expert, slot], expert))
     return _REASONS[strongest][state["calls"]]

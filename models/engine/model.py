@@ -26,9 +26,7 @@ class Scores(NamedTuple):
 
     chances: Array  # float32 [n, SLOTS + 1]; 0 for what is no candidate; the last: something new
     within: Array | None  # float32 [n, 4]; None leaves it to each user's own past waits
-    suggested: Array = np.zeros(
-        (1, 0), np.int64
-    )  # [n or 1, k] places in the vocabulary, best first
+    suggested: Array = np.zeros((1, 0), np.int64)  # [n or 1, k] in the vocabulary, best first
     shares: Array = np.zeros((1, 0), np.float32)  # [n or 1, k] their shares of "something new"
 
 

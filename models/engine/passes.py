@@ -41,7 +41,6 @@ class _Workspace(threading.local):
 
 
 workspace = _Workspace()
-_threads = ThreadPoolExecutor(_LANES)
 
 
 def pack_batch(batch: EventBatch) -> Texts:
@@ -117,7 +116,8 @@ class Passes:
             return run_lane(np.arange(size))
         # Users share nothing, so a large batch's are dealt out to the cores.
         lanes = (np.flatnonzero(rows % _LANES == lane) for lane in range(_LANES))
-        return Step.merge(size, list(_threads.map(run_lane, lanes)))
+        with ThreadPoolExecutor(_LANES) as threads:
+            return Step.merge(size, list(threads.map(run_lane, lanes)))
 
     def adopt(self, states: Array, rows: Array) -> None:
         strangers = _retag(states, rows, self._tag)

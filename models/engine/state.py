@@ -53,6 +53,7 @@ LONGEST_DWELL = 3600  # the same on a phone that says when its screen goes off
 
 # What an event was: for calls, outgoing, incoming or missed.
 SITUATIONS = 3
+MISSED = 2
 MID_SESSION, SESSION_START, REPEAT = range(3)  # only the window and `waits` tell repeats apart
 ALL_WAITS, LATEST_WAITS = SITUATIONS, SITUATIONS + 1
 RANKS = 8  # recency ranks told apart; the last stands for all the rest

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -60,7 +60,10 @@ class Fitting:
         rate = _FINE_TUNING_RATE if trained else _RATE
         decay = 0 if trained else min(_DECAY_TIMES_TARGETS / self._samples.targets, _MOST_DECAY)
         ranking, others = network.weight_groups()
-        groups = [{"params": ranking, "weight_decay": decay}, {"params": others}]
+        groups: list[dict[str, Any]] = [
+            {"params": ranking, "weight_decay": decay},
+            {"params": others},
+        ]
         optimiser = torch.optim.AdamW(groups, rate, weight_decay=0, fused=True)
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99))
         averaged = cast(Network, average.module)

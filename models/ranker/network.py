@@ -47,9 +47,8 @@ class Heads(nn.Module):
     def logits(self, hidden: Tensor, context: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
         # hidden: [n, UNITS]; context: [n, CONTEXT_FEATURES]; candidates: [n, F, S]
         summary = self.summarise(torch.cat([hidden, context], 1))  # [n, SUMMARY]
-        read = torch.relu(
-            self.read.weight @ candidates + self.bias(summary).unsqueeze(2)
-        )  # [n, W, S]
+        bias = self.bias(summary).unsqueeze(2)  # [n, W, 1]
+        read = torch.relu(self.read.weight @ candidates + bias)  # [n, W, S]
         linear = self.weights(summary).unsqueeze(1) @ candidates  # [n, 1, S]
         scores = self.gain(summary).unsqueeze(1) @ read + linear
         scores = scores + (candidates[:, ALLOWED : ALLOWED + 1] - 1) * _EXCLUDED

@@ -20,6 +20,7 @@ _QUANTITIES = (*_SECONDS_IN, "bytes_down", "bytes_up")
 _PARTIES = ("contact", "caller", "callee")
 _HOLDS_A_DATE = r"\d+[-/]\d+[-/]\d|\d\.\d+\.\d+\D+\d|\d{4}\D+\d+\D+\d|\d{9}"
 _NAMES_UTC = re.compile(r"(?i)^utc|(?:utc|gmt)\W*$")
+_NAMES_HOURS = re.compile(r"(?i)\bhh?:mm?\W*$")  # otherwise 1:15 is minutes and seconds
 _CHECKED_EARLY = 1_000_000  # rows, after which a file that is mostly bad is not read to its end
 _CHUNK_ORDERS = 2**24  # `order` is the chunk's place, then the event's place in its chunk
 _MIDDLE_CHUNK = 2**19
@@ -85,6 +86,8 @@ class LogFile:
         return self.tally.reject(rows, pl.col("time").is_null(), "unreadable time", "written")
 
     def _read_field(self, texts: pl.Series) -> pl.Series:
+        if texts.name == "duration" and _NAMES_HOURS.search(self._layout.picks["duration"]):
+            texts = texts.str.replace(r"^\s*(\d+:\d+)\s*$", "$1:00")
         if texts.name in _QUANTITIES:
             mark = self._layout.table.decimal_mark
             return read_quantities(texts, mark, clock=texts.name == "duration")

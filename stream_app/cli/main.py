@@ -48,10 +48,15 @@ def build() -> typer.Typer:
     return app
 
 
+def _skip_the_last_collection() -> None:
+    if "torch" not in sys.modules:  # its bindings report whatever is left as leaked
+        gc.freeze()
+
+
 def main() -> None:
     # Collecting among the libraries' objects would slow every start and exit by a fifth.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     try:
         build()(prog_name="nextcast")
     except (NextcastError, OSError) as error:

@@ -45,8 +45,7 @@ async def relay_counters(worker: Worker, fetch: Fetch[Stateless]) -> None:
     offsets = [record.offset for record in accepted]
     await send_reports(worker, list(reports_of("counters", now_ms(), usage, offsets)))
     if rejected:
-        keys, values = [r.id.encode() for r in rejected], list(map(msgspec.json.encode, rejected))
-        await worker.outbox.send(worker.connection.topic("rejected"), keys, values)
+        await worker.reject(rejected)
 
 
 def _counter_or_reason(value: bytes, arrival: int) -> CellCounter | str:

@@ -6,8 +6,6 @@ import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from nextcast.models.batch import EventBatch
 from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.model import Model
@@ -59,9 +57,7 @@ class Predict:
 
     async def _reject(self, rejected: list[Rejected]) -> None:
         worker = self._worker
-        keys = [record.id.encode() for record in rejected]
-        values = [msgspec.json.encode(record) for record in rejected]
-        await worker.outbox.send(worker.connection.topic("rejected"), keys, values)
+        await worker.reject(rejected)
         worker.counts["rejected", self._kind] += len(rejected)
         if time.monotonic() - self._warned_at > 60:
             self._warned_at = time.monotonic()

@@ -61,20 +61,8 @@ class Fetch(Generic[S]):
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
-    def keys(self) -> list[bytes | None]:
-        return list(map(attrgetter("key"), self.records))
-
-    @property
     def values(self) -> list[bytes | None]:
         return list(map(attrgetter("value"), self.records))
-
-    @property
-    def arrivals(self) -> list[int]:
-        return list(map(attrgetter("timestamp"), self.records))
-
-    @property
-    def offsets(self) -> list[int]:
-        return list(map(attrgetter("offset"), self.records))
 
 
 class Shard(Generic[S]):

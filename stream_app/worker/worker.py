@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mappi
 from contextlib import suppress
 from typing import Any, cast
 
+import msgspec
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 from faust.assignor import PartitionAssignor
@@ -24,6 +25,7 @@ from nextcast.stream_app.worker.internals import App
 from nextcast.stream_app.worker.layout import prepare_topics
 from nextcast.stream_app.worker.member import Member, group_name
 from nextcast.stream_app.worker.outbox import Outbox
+from nextcast.stream_app.worker.rejected import Rejected
 from nextcast.stream_app.worker.settings import Settings
 from nextcast.stream_app.worker.shard import Fetch, S, Shard, partitions_changed
 from nextcast.stream_app.worker.state import Applied, Companion, Users
@@ -128,6 +130,10 @@ class Worker:
                     self._tasks.fail(error)
 
         return register
+
+    async def reject(self, records: list[Rejected]) -> None:
+        keys, values = [r.id.encode() for r in records], list(map(msgspec.json.encode, records))
+        await self.outbox.send(self.connection.topic("rejected"), keys, values)
 
     # Asking
 

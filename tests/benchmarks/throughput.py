@@ -1,6 +1,7 @@
 """Events per CPU second of the worker and its peers, on the same events."""
 
 from contextlib import ExitStack, nullcontext
+from unittest.mock import patch
 
 from kafka import TopicPartition
 
@@ -8,6 +9,7 @@ from nextcast.producers.sender import send_events
 from nextcast.producers.topics import Topic, ensure_topics
 from nextcast.stream_app.worker.changelog import changelog_topic
 from nextcast.stream_app.worker.member import group_name
+from nextcast.stream_app.worker.settings import Settings
 from nextcast.stream_app.worker.shard import _BACKLOG_PATIENCE
 from tests.benchmarks import serving
 from tests.benchmarks.bench import Figure
@@ -134,7 +136,10 @@ def two_workers(bench):
 
 
 def million(bench):
-    """A million warm users: memory and speed."""
-    result = _variant(bench, "million", users=1_000_000)
+    """A million warm users against 100,000, both with the worker's default checkpoints."""
+    with patch.object(bench.options, "interval", Settings().checkpoint_every * _BACKLOG_PATIENCE):
+        usual, result = _variant(bench, "usual"), _variant(bench, "million", users=1_000_000)
     yield Figure("a million users, peak memory", result.peak_bytes / 1e9, "GB", at_most=6)
-    yield from _relative(bench, "a million users", result, at_least=0.7)
+    yield Figure("a million users", result.per_cpu_second, RATE)
+    ratio = result.per_cpu_second / usual.per_cpu_second
+    yield Figure("a million users / 100,000", ratio, "x", at_least=0.7)

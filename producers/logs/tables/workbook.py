@@ -1,6 +1,10 @@
 """Spreadsheets: xlsx, xls and ods."""
 
+import io
+import re
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import fastexcel
@@ -19,13 +23,18 @@ from nextcast.producers.logs.tables.table import (
 )
 
 _DAY_ZERO = r"^1899-12-3[01] "  # a time of day or a duration is stored as a moment of this day
+MAX_CELLS = 100_000_000  # from A1 to the last value; the reader sets memory aside for each
+_LAST_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str, Table]]:
     """Each sheet that is not empty, with its name."""
     source.require_fits_in_memory()
+    data = source.read(0, source.size)
+    _refuse_vast_sheets(source.name, data)
     try:
-        book = fastexcel.read_excel(source.read(0, source.size))
+        book = fastexcel.read_excel(data)
         for name in book.sheet_names:
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if not sheet.height or not sheet.width:
@@ -42,6 +51,37 @@ def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str,
         raise NotALog(
             f"{source.name}: cannot be read as a spreadsheet ({cause}); save it again as xlsx"
         ) from error
+
+
+def _refuse_vast_sheets(name: str, data: bytes) -> None:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as book:
+        for path in (path for path in book.namelist() if path.startswith("xl/worksheets/")):
+            with book.open(path) as sheet:
+                part = sheet.read(2**20)
+                # The stated corner counts cells that are only formatted, so it can only acquit.
+                if _area(*_corner(_LAST_CORNER.findall(part))) <= MAX_CELLS:
+                    continue
+                corners = []
+                while part:
+                    corners.append(_corner(_FILLED_CELL.findall(part)))
+                    part = sheet.read(2**20)
+            column, row = _corner(corners)
+            if _area(column, row) > MAX_CELLS:
+                raise NotALog(
+                    f"{name}: a sheet's values reach to column {column.decode()} and row "
+                    f"{int(row)}, over {MAX_CELLS:,} cells; delete the stray ones, or save as CSV"
+                )
+
+
+def _corner(cells: list[tuple[bytes, bytes]]) -> tuple[bytes, bytes]:
+    """The last column and the last row."""
+    parts = zip((b"A", b"1"), *cells, strict=True)
+    column, row = (max(set(part), key=lambda text: (len(text), text)) for part in parts)
+    return column, row
+
+
+def _area(column: bytes, row: bytes) -> int:
+    return int(row) * sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
 
 
 def _read(grid: pl.DataFrame, line: int, header: list[str], picks: Picks, tally: Tally) -> Chunks:

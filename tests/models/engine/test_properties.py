@@ -6,9 +6,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nextcast.models.events import AppEvent
+from nextcast.models.events import AppEvent, EraseEvent
 from tests.models.engine.feeding import (
     ARRIVAL,
+    DAY,
+    START,
     assert_alike,
     batch,
     engine,
@@ -109,3 +111,16 @@ def test_a_batch_large_enough_for_two_cores_gives_the_same_predictions():
     assert_alike(
         predict("app", events), [p for b in pieces for p in piecemeal.step(b).predictions()]
     )
+
+
+def test_erasures_within_a_batch_act_as_they_would_between_batches():
+    events = messy_log("app", 3, 200)
+    for place, user in ((0, "u2"), (60, "u0"), (61, "u1"), (150, "u0")):
+        events.insert(place, EraseEvent(user, START + place * DAY // 100))
+    events += events[:40]  # delivered again after their users were erased
+    one_by_one = engine()
+    steps = [one_by_one.step(batch([event])) for event in events]
+    whole = engine().step(batch(events))
+    assert whole.accepted.tolist() == [step.accepted[0] for step in steps]
+    assert whole.rows.tolist() == [row for row, step in enumerate(steps) if len(step)]
+    assert_alike(whole.predictions(), [p for step in steps for p in step.predictions()])

@@ -212,3 +212,24 @@ def test_a_nested_value_is_no_name(read):
     log = read("\n".join(map(json.dumps, rows)))
     assert log.column("app") == ["[Beta] Mail", "Maps"]
     assert "line 2: a list or object" in log.notes[0]
+
+
+@pytest.mark.parametrize("stray", ["note", None], ids=["a value", "only a format"])
+def test_a_far_corner_refuses_a_workbook_only_if_it_holds_a_value(read, stray):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", "app"])
+        sheet.write_row(1, 0, ["2020-01-02 10:00:00", "maps"])
+        sheet.write("XFD1048576", stray, book.add_format({"bold": True}))
+    if stray:
+        with pytest.raises(NextcastError, match="column XFD and row 1048576"):
+            read(data.getvalue(), "log.xlsx")
+    else:
+        assert read(data.getvalue(), "log.xlsx").column("app") == ["maps"]
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("hh:mm", 4500), ("mm:ss", 75), ("hh:mm:ss", 75)])
+def test_a_header_says_what_a_duration_s_two_parts_are(read, unit, seconds):
+    log = read(f"time,contact,direction,Duration ({unit})\n2020-01-02 10:00:00,ann,out,1:15\n")
+    assert log.column("duration") == [seconds]
