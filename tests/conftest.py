@@ -4,11 +4,15 @@ import os
 import sys
 import time
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
 import pytest
+from kafka import KafkaProducer
 
 from nextcast.producers.connection import Connection
+from nextcast.producers.topics import ensure_topics
 from nextcast.stream_app.kafka.broker import Broker
 
 NEXTCAST = [sys.executable, "-m", "nextcast.stream_app"]
@@ -24,14 +28,32 @@ def broker():
             yield kafka.address
 
 
-@pytest.fixture
-def connection(broker):
-    """A fresh topic prefix, whose topics are deleted after the test."""
-    connection = Connection(broker, prefix=f"test-{uuid.uuid4().hex[:12]}")
+@contextmanager
+def fresh_topics(broker, **settings):
+    """A connection with a prefix of its own, whose topics are deleted afterwards."""
+    connection = Connection(broker, prefix=f"test-{uuid.uuid4().hex[:12]}", **settings)
     yield connection
     with connection.admin() as admin:
         if topics := [name for name in admin.list_topics() if name.startswith(connection.prefix)]:
             admin.delete_topics(topics, raise_errors=False)
+
+
+@pytest.fixture
+def connection(broker):
+    with fresh_topics(broker) as connection:
+        yield connection
+
+
+def produce(connection, topic, values, key=None, **settings):
+    """Write with an ordinary producer. A value that is not bytes or None goes as JSON."""
+    ensure_topics(connection)
+    with closing(KafkaProducer(**connection.kafka_python(), **settings)) as producer:
+        sent = [
+            producer.send(topic, v if isinstance(v, bytes | None) else msgspec.json.encode(v), key)
+            for v in values
+        ]
+        for record in sent:
+            record.get(60)
 
 
 @pytest.fixture

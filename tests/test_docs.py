@@ -8,13 +8,9 @@ import pytest
 from nextcast.models.events import decode_events
 from nextcast.models.predictions import decode_prediction
 from tests.conftest import NEXTCAST
+from tests.manual import ROOT, examples
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 def anchors(page):
@@ -31,7 +27,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_example_events_and_prediction_are_valid():
-    events, prediction = blocks("docs/events.md", "json")
+    events, prediction = examples("events.md", "json")
     decoded, reasons = decode_events(events.encode().splitlines())
     assert (len(decoded), reasons) == (4, {})
     assert decode_prediction(prediction).next[0].item == "com.spotify.music"
@@ -45,13 +41,13 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
         [*NEXTCAST, "train", "apps.csv", "--out", "trained", "--epochs", "1"], check=True
     )
     names = {}
-    for example in blocks("docs/python.md", "python"):
+    for example in examples("python.md", "python"):
         exec(example, names)
     assert len(names["predictions"]) == 600 and len(names["answer"].prediction.ahead) == 10
 
 
 def test_the_readme_s_replay_gives_what_it_shows(tmp_path):
-    (log,), (shown,) = blocks("README.md", "csv"), blocks("README.md", "json")
+    (log,), (shown,) = examples("../README.md", "csv"), examples("../README.md", "json")
     (tmp_path / "apps.csv").write_text(log)
     replay = [*NEXTCAST, "replay", "apps.csv"]
     output = subprocess.run(replay, cwd=tmp_path, check=True, capture_output=True).stdout

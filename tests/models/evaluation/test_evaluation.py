@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import msgspec
 import numpy as np
 import pytest
@@ -18,9 +15,8 @@ from nextcast.models.events import AppEvent, EraseEvent, IdleEvent
 from nextcast.models.model_file import base_model
 from nextcast.models.papers.settings import Weights
 from nextcast.producers.logs.reading import read_logs
+from tests.manual import examples
 from tests.models.papers.samples import apps, at, batch_of, cycling_apps, random_log
-
-MANUAL = Path(__file__).parents[3] / "docs" / "accuracy.md"
 
 
 def run(events, kind="app", **plan):
@@ -140,8 +136,7 @@ def test_a_faulty_plugin_is_named_with_the_cause(tmp_path, answer, message):
 
 
 def test_the_manuals_examples_run(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
-    (tmp_path / "examples.py").write_text("\n".join(examples))
+    (tmp_path / "examples.py").write_text("\n".join(examples("accuracy.md", "python")))
     plugin = Plugin.load(f"{tmp_path}/examples.py:SameHour")
     found = run(apps("ab" * 10), plugins=(plugin,))
     assert recalls(found)[plugin.name][0] == pytest.approx(18 / 19)

@@ -1,10 +1,8 @@
 import csv
 import gzip
 import json
-import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +12,8 @@ from typer.testing import CliRunner
 from nextcast.models.errors import NextcastError
 from nextcast.models.predictor import Predictor
 from nextcast.stream_app.cli.main import build
+from tests.conftest import NEXTCAST
+from tests.manual import examples
 
 APPS = ["mail", "=cmd|' /C calc'!A0", "maps"]
 EVENTS = [
@@ -136,14 +136,13 @@ def test_a_folder_can_hold_the_output_of_an_earlier_run():
 
 
 def test_convert_reads_compressed_standard_input():
-    command = [sys.executable, "-m", "nextcast.stream_app", "convert", "-"]
+    command = [*NEXTCAST, "convert", "-"]
     result = subprocess.run(command, input=gzip.compress(LINES.encode()), capture_output=True)
     assert parsed(result.stdout) == EVENTS
 
 
 def test_the_example_in_the_manual_gives_what_it_shows():
-    manual = (Path(__file__).parents[3] / "docs" / "logs.md").read_text()
-    Path("ann.csv").write_text(re.search(r"```csv\n(.*?)```", manual, re.S)[1])
-    command, *shown = re.search(r"```console\n\$ nextcast (.*?)```", manual, re.S)[1].splitlines()
+    Path("ann.csv").write_text(examples("logs.md", "csv")[0])
+    command, *shown = examples("logs.md", "console")[0].removeprefix("$ nextcast ").splitlines()
     result = nextcast(*shlex.split(command))
     assert (result.stdout + result.stderr).splitlines() == shown

@@ -1,5 +1,5 @@
 import json
-from pathlib import Path
+import subprocess
 
 import pytest
 import typer
@@ -11,6 +11,8 @@ from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.simulator import simulate
 from nextcast.stream_app.cli.durations import parse_duration
 from nextcast.stream_app.cli.main import build
+from tests.conftest import NEXTCAST
+from tests.manual import examples
 from tests.models.store.variants import variant
 
 
@@ -54,8 +56,7 @@ def test_trained_model_serves_the_next_replay_until_it_is_rolled_back(nextcast, 
 
 
 def test_example_in_the_manual_runs(nextcast, tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "models.md").read_text()
-    for line in page.split("```sh\n")[1].split("```")[0].splitlines():
+    for line in examples("models.md", "sh")[0].splitlines():
         command, _, file = line.removeprefix("nextcast ").partition(" > ")
         (tmp_path / (file or "said")).write_text(nextcast(command))
     assert "rolled back: trained on simulated users" in nextcast("models list")
@@ -69,6 +70,13 @@ def test_model_written_out_leaves_the_store_alone_until_it_is_promoted(nextcast,
     assert not model.vocabulary.names
     nextcast("models promote built/app.safetensors")
     assert serving(nextcast)["app"] == model.version
+
+
+def test_the_process_ends_with_its_own_last_message(tmp_path):
+    write_log(log := tmp_path / "events.jsonl", 6, 1)
+    command = [*NEXTCAST, "train", log, "--epochs", "1", "--out", tmp_path / "a.safetensors"]
+    said = subprocess.check_output([*command, "--kind", "app"], stderr=subprocess.STDOUT, text=True)
+    assert said.splitlines()[-1].startswith("app model written")
 
 
 def test_whatsnextapp_can_be_trained_in_place_of_the_ranker(nextcast, tmp_path):

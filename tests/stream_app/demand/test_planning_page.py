@@ -1,35 +1,22 @@
 import json
-import re
 import subprocess
-from pathlib import Path
 
 import msgspec
 import pytest
-from kafka import KafkaProducer
 
 from nextcast.models.demand.records import decode_counter, decode_demand
 from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.simulator import simulate
-from nextcast.producers.topics import ensure_topics
 from nextcast.stream_app.demand.operator_files import read_capacities, read_rates
-from tests.conftest import NEXTCAST
+from tests.conftest import NEXTCAST, produce
+from tests.manual import examples
 from tests.models.demand.scenes import in_order, replayed_lines, watching
-
-PAGE = (Path(__file__).parents[3] / "docs" / "planning.md").read_text()
-
-
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
 def test_the_planner_shares_the_backhaul_in_proportion_to_p90(connection, capsys):
-    ensure_topics(connection)
     lines = replayed_lines(in_order(watching(30, 2, "A17") + watching(10, 2, "A18")))
-    producer = KafkaProducer(**connection.kafka_python())
-    for line in lines:
-        producer.send(connection.topic("demand"), line).get(60)
-    producer.close()
-    [code] = examples("python")
+    produce(connection, connection.topic("demand"), lines)
+    [code] = examples("planning.md", "python")
     code = code.replace('Connection("127.0.0.1:9092")', "connection, True, 2")
     exec(code, {"connection": connection})
     printed = capsys.readouterr().out.splitlines()
@@ -40,7 +27,7 @@ def test_the_planner_shares_the_backhaul_in_proportion_to_p90(connection, capsys
 
 
 def test_the_example_records_have_every_field_and_no_other():
-    *records, counter = examples("json")
+    *records, counter = examples("planning.md", "json")
     for record in records:
         assert json.loads(msgspec.json.encode(decode_demand(record))) == json.loads(record)
     assert decode_counter(counter).seconds == 900
@@ -48,7 +35,7 @@ def test_the_example_records_have_every_field_and_no_other():
 
 def test_the_example_tables_are_read(tmp_path):
     capacities, rates = tmp_path / "capacities.csv", tmp_path / "rates.csv"
-    for path, text in zip((capacities, rates), examples("csv"), strict=True):
+    for path, text in zip((capacities, rates), examples("planning.md", "csv"), strict=True):
         path.write_text(text)
     assert read_capacities(capacities)["A17"] == (150_000_000, 30_000_000)
     assert read_rates(rates)["com.google.android.youtube"].downlink == 2_500_000

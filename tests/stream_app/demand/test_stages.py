@@ -2,10 +2,7 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
-
-import msgspec
-from kafka import KafkaProducer
+from contextlib import ExitStack
 
 from nextcast.models.batch import EventBatch
 from nextcast.models.demand.records import CellCounter, decode_demand
@@ -15,7 +12,7 @@ from nextcast.producers.simulator import simulate
 from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.kafka.child import Child
 from nextcast.stream_app.kafka.subscriber import subscribe_demand
-from tests.conftest import NEXTCAST, wait_until
+from tests.conftest import NEXTCAST, produce, wait_until
 from tests.models.demand.scenes import MINUTE, NOON, VIDEO, watching
 
 # A worker that saves its demand state often, so that a short test restores one.
@@ -92,9 +89,7 @@ def test_counters_on_their_topic_calibrate_a_live_forecast(connection, environme
     counter = CellCounter("A", now - 5 * MINUTE, 300, 2 * 10 * VIDEO * 300 // 8, 0)
     with ExitStack() as stack:
         start(stack, environment, [tmp_path / "worker.log"], "--lateness", 0)
-        with closing(KafkaProducer(**connection.kafka_python())) as producer:
-            for value in (b"not a counter", msgspec.json.encode(counter)):
-                producer.send(connection.topic("cell-counters"), value).get(60)
+        produce(connection, connection.topic("cell-counters"), [b"not a counter", counter])
         viewers = watching(10, 20, start=now - 20 * MINUTE)
         send_events(connection, [EventBatch.from_events(viewers, 0)])
         records = read_until(connection, after((now - NOON) // MINUTE - 2))

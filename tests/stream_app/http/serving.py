@@ -3,28 +3,22 @@
 import json
 import re
 import tempfile
-import uuid
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from urllib.parse import quote
 
-import msgspec
 import requests
 from jsonschema import Draft202012Validator
-from kafka import KafkaProducer
 
 from nextcast.models.demand import records
 from nextcast.models.store.store import ModelStore
-from nextcast.producers.connection import Connection
-from nextcast.producers.topics import ensure_topics
 from nextcast.stream_app.http import server
 from nextcast.stream_app.http.settings import HttpSettings
 from nextcast.stream_app.lifecycle.extension import Lifecycle
-from tests.conftest import wait_until
+from tests.conftest import produce, wait_until
+from tests.manual import DOCS
 from tests.stream_app.worker.running import running
 
-DOCS = Path(__file__).parents[3] / "docs"
 OPENAPI = json.loads((DOCS / "schemas" / "openapi.json").read_text())
 OPERATOR, PLANNER = "operator-token-for-tests", "planner-token-for-tests"
 TOKENS = {"token": OPERATOR, "planner_token": PLANNER}
@@ -62,15 +56,6 @@ def _check_against_openapi(method, path, reply):
             if media_type == "application/json":
                 validator = Draft202012Validator(schema | {"components": OPENAPI["components"]})
                 validator.validate(reply.json())
-
-
-@contextmanager
-def fresh_topics(broker):
-    connection = Connection(broker, prefix=f"test-{uuid.uuid4().hex[:12]}", partitions=2)
-    yield connection
-    with connection.admin() as admin:
-        ours = [name for name in admin.list_topics() if name.startswith(connection.prefix)]
-        admin.delete_topics(ours, raise_errors=False)
 
 
 @contextmanager
@@ -129,9 +114,4 @@ def congestion(minute, cell, state="raised"):
 
 
 def publish(connection, demand):
-    values = [r if isinstance(r, bytes) else msgspec.json.encode(r) for r in demand]
-    ensure_topics(connection)
-    with closing(KafkaProducer(**connection.kafka_python())) as producer:
-        for value in values:
-            producer.send(connection.topic("demand"), value)
-        producer.flush()
+    produce(connection, connection.topic("demand"), demand)

@@ -7,12 +7,12 @@ from nextcast.models.errors import NextcastError
 from nextcast.stream_app.http import settings
 from nextcast.stream_app.http.routes import ROUTES
 from nextcast.stream_app.http.settings import HttpSettings
+from tests.conftest import fresh_topics
 from tests.stream_app.http.serving import (
     OPERATOR,
     PLANNER,
     TOKENS,
     Client,
-    fresh_topics,
     opens,
     serving,
 )
@@ -22,7 +22,7 @@ CLOSED = [route for route in ROUTES if route.access != "open"]
 
 @pytest.fixture(scope="module")
 def locked(broker):
-    with fresh_topics(broker) as connection, serving(connection, **TOKENS) as client:
+    with fresh_topics(broker, partitions=2) as connection, serving(connection, **TOKENS) as client:
         yield client
 
 

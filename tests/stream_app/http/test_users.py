@@ -1,6 +1,5 @@
 import gzip
 import json
-import re
 import subprocess
 import time
 from datetime import UTC, datetime
@@ -14,7 +13,8 @@ from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.http.bodies import MAX_BODY_BYTES
 from tests.conftest import wait_until
-from tests.stream_app.http.serving import DOCS, calls, of_user, opens
+from tests.manual import examples
+from tests.stream_app.http.serving import calls, of_user, opens
 from tests.stream_app.worker.running import rejections, simulated
 
 JSON, LINES = {"Content-Type": "application/json"}, {"Content-Type": "application/x-ndjson"}
@@ -165,7 +165,7 @@ def test_erasing_a_phone_number_warns_that_it_may_have_been_hashed(api):
 
 
 def test_the_commands_in_the_manual_work(api):
-    blocks = re.findall(r"```sh\n(curl.*?)```", (DOCS / "http.md").read_text(), re.DOTALL)
+    blocks = [block for block in examples("http.md", "sh") if block.startswith("curl")]
     assert len(blocks) >= 3
     for block in blocks:
         script = block.replace("http://127.0.0.1:6066", api.url)

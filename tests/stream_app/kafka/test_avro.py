@@ -2,12 +2,10 @@
 
 import io
 import json
-import re
 import threading
 from base64 import b64encode
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import fastavro
 import pytest
@@ -19,10 +17,10 @@ from nextcast.models.events import AppEvent, CallEvent, IdleEvent
 from nextcast.producers.partitioning import partition_of
 from nextcast.producers.sender import Sender
 from nextcast.stream_app.kafka.avro import AvroEvents
+from tests.manual import examples
 from tests.stream_app.worker.running import predictions, rejections, running
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "operations.md").read_text()
-EVENT = json.loads(re.search(r'```json\n({\s*"type": "record".*?)```', MANUAL, re.DOTALL)[1])
+[EVENT] = map(json.loads, examples("operations.md", "json"))
 KIND = {"type": "enum", "name": "Kind", "symbols": ["app", "idle"]}
 FIELDS = [
     {"name": "type", "type": "Kind"},

@@ -1,26 +1,20 @@
 import re
-from pathlib import Path
 
 from nextcast.producers.sender.hashing import NumberHasher
 from nextcast.producers.topics import DAY_MS, PUBLIC_TOPICS
+from tests.manual import DOCS, examples
 from tests.stream_app.kafka.test_subscriber import prediction, publish
-
-DOCS = Path(__file__).parents[3] / "docs"
-
-
-def example(page):
-    return re.search(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
 
 
 def test_the_subscriber_example_runs(connection, capsys):
     publish(connection, prediction("a"))
-    code = example("kafka.md").replace("127.0.0.1:9092", connection.broker)
+    code = examples("kafka.md", "python")[0].replace("127.0.0.1:9092", connection.broker)
     exec(code.replace('"nextcast"', repr(connection.prefix)), {})
     assert capsys.readouterr().out == "u1 [('mail', 0.5)]\n"
 
 
 def test_the_hashing_example_agrees_with_send(tmp_path):
-    exec(example("privacy.md"), names := {})
+    exec(examples("privacy.md", "python")[0], names := {})
     (tmp_path / "key").write_text("0123456789abcdef\n")
     expected = names["hashed"]("+12025550143", b"0123456789abcdef")
     assert NumberHasher(tmp_path / "key").hash("+12025550143") == expected

@@ -2,14 +2,13 @@ import subprocess
 
 import msgspec
 import pytest
-from kafka import KafkaProducer
 
 from nextcast.models.errors import NextcastError
 from nextcast.producers.sender import Sender
-from nextcast.producers.topics import BACKFILL_HEADER, ensure_topics
+from nextcast.producers.topics import BACKFILL_HEADER
 from nextcast.stream_app.kafka.resending import Resending
 from nextcast.stream_app.worker.rejected import Rejected
-from tests.conftest import NEXTCAST
+from tests.conftest import NEXTCAST, produce
 from tests.producers.sender.sent import sent_records
 
 EVENT = b'{"type":"app","user":"u1","time":"2026-03-01T08:15:00Z","app":"mail"}'
@@ -21,11 +20,7 @@ def rejected(offset, value, backfill=False):
 
 
 def publish(connection, *records):
-    ensure_topics(connection)
-    producer = KafkaProducer(**connection.kafka_python())
-    for record in records:
-        producer.send(connection.topic("rejected"), record)
-    producer.close()
+    produce(connection, connection.topic("rejected"), records)
 
 
 def resend(connection):

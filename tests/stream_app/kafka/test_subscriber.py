@@ -8,14 +8,13 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kafka import KafkaProducer
 
 from nextcast.models.errors import NextcastError
 from nextcast.models.predictions import Candidate, Prediction
-from nextcast.producers.topics import ensure_topics, topic_offsets
+from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.kafka.recent_ids import GENERATIONS, RecentIds
 from nextcast.stream_app.kafka.subscriber import subscribe
-from tests.conftest import NEXTCAST
+from tests.conftest import NEXTCAST, produce
 
 
 def prediction(name, model="m1"):
@@ -24,12 +23,7 @@ def prediction(name, model="m1"):
 
 
 def publish(connection, *values):
-    ensure_topics(connection)
-    producer = KafkaProducer(**connection.kafka_python(), compression_type="gzip")
-    for value in values:
-        data = msgspec.json.encode(value) if isinstance(value, Prediction) else value
-        producer.send(connection.predictions_topic("app"), data, key=b"u1")
-    producer.close()
+    produce(connection, connection.predictions_topic("app"), values, b"u1", compression_type="gzip")
 
 
 def test_each_id_comes_once_and_its_first_copy_wins(connection):

@@ -1,16 +1,13 @@
 """The trainer and a worker's model swaps, on the real broker."""
 
 import asyncio
-import time
 from collections import Counter
-
-import pytest
 
 from nextcast.models.batch import APP, EventBatch
 from nextcast.models.engine.engine import Engine
 from nextcast.models.events import EraseEvent
 from nextcast.models.model_file import base_model
-from nextcast.models.store.store import ModelStore
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.partitioning import partition_of
 from nextcast.producers.sender import Sender, send_events
 from nextcast.producers.simulator import simulate
@@ -26,18 +23,13 @@ from tests.models.store.variants import variant
 from tests.stream_app.lifecycle.habit_change import CHANGE_DAY, live_through_a_change
 
 
-@pytest.fixture
-def store(tmp_path):
-    return ModelStore(str(tmp_path))
-
-
 def app_events(users, days):
     events = EventBatch.concatenate(list(simulate(users, days)))
     return events.take(events.numbers["type"] == APP)
 
 
 def erasure(user):
-    now = int(time.time() * 1000)
+    now = now_ms()
     return EventBatch.from_events([EraseEvent(user, now)], now)
 
 

@@ -6,15 +6,9 @@ from msgspec.structs import replace
 
 from nextcast.models.model_file import base_model, base_model_bytes
 from nextcast.models.store import records
-from nextcast.models.store.store import ModelStore
 from nextcast.stream_app.lifecycle.reloader import Reloader
 from tests.models.store.test_store import publish
 from tests.models.store.variants import miswired, newer, variant
-
-
-@pytest.fixture
-def store(tmp_path):
-    return ModelStore(str(tmp_path))
 
 
 def overwrite(store, version, data, checksum=False):

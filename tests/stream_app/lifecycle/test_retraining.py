@@ -5,18 +5,12 @@ import pytest
 from nextcast.models.batch import EventBatch
 from nextcast.models.model_file import ModelFile, base_model_bytes
 from nextcast.models.store.records import Accuracy, Trial
-from nextcast.models.store.store import ModelStore
 from nextcast.producers.simulator import simulate
 from nextcast.stream_app.lifecycle.retraining import retrain
 from nextcast.stream_app.lifecycle.sample import Sample
 from nextcast.stream_app.lifecycle.trial import verdict
 from tests.models.store.test_store import publish
 from tests.models.store.variants import variant
-
-
-@pytest.fixture
-def store(tmp_path):
-    return ModelStore(str(tmp_path))
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """A real worker on a thread of the test's own process, and events to feed it."""
 
 import asyncio
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from nextcast.models.batch import EventBatch
 from nextcast.models.events import KINDS
 from nextcast.models.model_file import base_model
 from nextcast.models.predictions import decode_prediction
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.simulator import simulate
 from nextcast.stream_app.worker.rejected import decode_rejected
 from nextcast.stream_app.worker.settings import Settings
@@ -62,7 +62,7 @@ def process(connection, **settings):
 
 def simulated(users=20, days=1, seed=0):
     batch = EventBatch.concatenate(list(simulate(users, days, seed, start=LAST_YEAR)))
-    batch.numbers["arrival"] = now()
+    batch.numbers["arrival"] = now_ms()
     return batch
 
 
@@ -71,11 +71,7 @@ def halves(batch):
 
 
 def batch_of(*events):
-    return EventBatch.from_events(events, now())
-
-
-def now():
-    return int(time.time() * 1000)
+    return EventBatch.from_events(events, now_ms())
 
 
 def predictions(connection, kind="app"):

@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from nextcast.models.events import AppEvent, CallEvent, encode_event
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.partitioning import partition_of
 from nextcast.producers.sender.sender import Sender, send_events
 from nextcast.stream_app.worker.rejected import KEPT_BYTES
@@ -12,7 +13,6 @@ from tests.stream_app.worker.running import (
     LAST_YEAR,
     batch_of,
     halves,
-    now,
     predictions,
     process,
     rejections,
@@ -43,7 +43,11 @@ def test_an_event_sent_twice_counts_once_even_across_a_restart(connection):
 
 def test_late_events_wrong_clocks_and_uploads_come_out_as_in_replay(connection):
     usual = [opens("u", minute) for minute in range(40)]
-    odd = [opens("u", 5, "late"), opens("u", 0, start=10 * YEAR), opens("u", 0, start=now() + YEAR)]
+    odd = [
+        opens("u", 5, "late"),
+        opens("u", 0, start=10 * YEAR),
+        opens("u", 0, start=now_ms() + YEAR),
+    ]
     upload = [opens("offline", minute) for minute in range(1440)]
     many_apps = [opens("collector", minute, f"app{minute}") for minute in range(5000)]
     batch = batch_of(*usual[:20], *odd, *upload, *usual[20:], *many_apps)

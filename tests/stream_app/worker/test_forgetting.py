@@ -3,6 +3,7 @@ from dataclasses import replace
 from kafka import KafkaProducer
 
 from nextcast.models.events import AppEvent, CallEvent, EraseEvent, encode_event
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.sender.sender import send_events
 from nextcast.stream_app.worker import shard
 from nextcast.stream_app.worker.changelog import changelog_topic
@@ -12,7 +13,6 @@ from tests.faults.verifier import saved_states, topic_records
 from tests.stream_app.worker.running import (
     LAST_YEAR,
     batch_of,
-    now,
     predictions,
     process,
     running,
@@ -32,7 +32,7 @@ def saved_users(connection, kind="app"):
 def test_an_erased_user_stays_gone_after_a_restart_and_the_expiry_of_everyone(connection):
     send_events(connection, [batch_of(*HISTORY)])
     process(connection)
-    send_events(connection, [batch_of(EraseEvent("ann", now()))])
+    send_events(connection, [batch_of(EraseEvent("ann", now_ms()))])
     process(connection)
     assert (saved_users(connection), saved_users(connection, "contact")) == ({"bob"}, set())
     with running(connection, expire_after=0.1) as worker:
@@ -57,7 +57,7 @@ def test_erased_state_leaves_the_changelog_with_no_further_events(connection, mo
     with running(connection) as worker:
         send_events(connection, [batch_of(*HISTORY)])
         worker.wait(lambda: b"ann-private-app" in stored())
-        send_events(connection, [batch_of(EraseEvent("ann", now()))])
+        send_events(connection, [batch_of(EraseEvent("ann", now_ms()))])
         worker.wait(lambda: b"ann-private-app" not in stored())
         worker.wait(
             lambda: b"ann" not in {record.key for record in topic_records(connection, topic)}
@@ -68,7 +68,7 @@ def test_erased_state_leaves_the_changelog_with_no_further_events(connection, mo
 def test_a_timestamp_far_ahead_expires_nobody(connection):
     connection = replace(connection, partitions=1)
     send_events(connection, [batch_of(*HISTORY)])
-    topic, future = connection.events_topic("app"), now() + 10 * 365 * 86_400_000
+    topic, future = connection.events_topic("app"), now_ms() + 10 * 365 * 86_400_000
     trusting = {
         "message.timestamp.type": "CreateTime",
         "message.timestamp.after.max.ms": str(2**62),

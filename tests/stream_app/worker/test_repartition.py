@@ -5,13 +5,14 @@ import pytest
 
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import KINDS, EraseEvent
+from nextcast.models.wall_clock import now_ms
 from nextcast.producers.sender.sender import send_events
 from nextcast.stream_app.worker.changelog import Changelog
 from nextcast.stream_app.worker.layout import partition_counts, prepare_topics
 from nextcast.stream_app.worker.repartition import repartition
 from tests.conftest import NEXTCAST, wait_until
 from tests.faults.verifier import problems, verify
-from tests.stream_app.worker.running import batch_of, halves, now, process, running, simulated
+from tests.stream_app.worker.running import batch_of, halves, process, running, simulated
 
 
 def grow(connection, topics, count):
@@ -22,7 +23,7 @@ def grow(connection, topics, count):
 
 def test_more_partitions_keep_every_history_and_erasure(connection, environment):
     first, second = halves(simulated(users=40))
-    erasures = batch_of(*(EraseEvent(f"u{number}", now()) for number in range(6)))
+    erasures = batch_of(*(EraseEvent(f"u{number}", now_ms()) for number in range(6)))
     send_events(connection, [first, erasures])
     process(connection)
     done = subprocess.run([*NEXTCAST, "repartition", "7"], env=environment, capture_output=True)
