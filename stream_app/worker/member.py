@@ -24,7 +24,7 @@ from nextcast.stream_app.worker.shard import Fetch, Shard
 FETCH_RECORDS = 1024  # an agent's largest bite, which bounds how long it holds the event loop
 _FRESH_SECONDS = 2
 # Unpaced, a light stream comes a record or two at a time, and those fetches use up the core.
-_FEW_RECORDS, _SHORTEST_ROUND = 128, 0.004
+_FEW_RECORDS, _SHORTEST_ROUND = 128, 0.006
 _FAVOURED_ROUNDS = 16  # in a row, after which every partition gets a fetch
 log = logging.getLogger(__name__)
 
@@ -148,14 +148,17 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 continue
             feeding, began = self.feeding, time.monotonic()
             self._favour(fetched)
+            if light := 0 < sum(map(len, fetched.values())) < _FEW_RECORDS:
+                self._kafka.pause(*feeding)  # or the next fetch would go stale during the wait
             for shard, records in [(feeding[p], fetched[p]) for p in fetched if p in feeding]:
                 await self._deliver(shard, records, feeding)
             if feeding is self.feeding and time.time() - self._settled_at > 0.5:
                 self._settled_at = time.time()
                 for place, shard in list(feeding.items()):  # pass over transaction markers
                     shard.offset = await self._kafka.position(place)
-            if sum(map(len, fetched.values())) < _FEW_RECORDS:
+            if light:
                 await asyncio.sleep(began + _SHORTEST_ROUND - time.monotonic())
+                self._kafka.resume(*self.feeding)
 
     def _favour(self, fetched: dict[TopicPartition, list[Record]]) -> None:
         """Choose the next fetch's partitions. aiokafka sends it as soon as the pump waits."""

@@ -1,8 +1,8 @@
 """One partition's state, how it is restored, and its checkpoints."""
 
 import asyncio
-import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Generic, Protocol, TypeVar, runtime_checkable
@@ -19,6 +19,7 @@ _IDLE_CHECKPOINT_SECONDS = 600
 # A user with many events in one interval is written once, so a backlog clears sooner with fewer.
 _BACKLOG_RECORDS, _BACKLOG_PATIENCE = 5000, 6
 _PIECE = 200  # changes: one batch, and a pause of a millisecond or two
+_LONGEST_GAP = 0.01  # seconds between the half pieces that are written beside a live stream
 
 
 class State(Protocol):
@@ -110,16 +111,18 @@ class Shard(Generic[S]):
         patience = self._every * (_BACKLOG_PATIENCE - 1) if lag > _BACKLOG_RECORDS else 0
         return time.monotonic() >= self._due_at + patience
 
-    async def checkpoint(self, turn: asyncio.Lock, outbox: Outbox, lag: int) -> int:
-        """Save the state and return the bytes written. docs/guarantees.md has the same steps."""
+    async def checkpoint(
+        self, turn: asyncio.Lock, outbox: Outbox, lag: Callable[[], int | None]
+    ) -> int:
+        """Save the state and return the bytes written. docs/guarantees.md has the same steps.
+
+        `lag` gives the records that wait, or None once the partition is no longer fed.
+        """
         async with self._saving:
             if self._unsaved_changes:  # an earlier checkpoint failed, and took them with it
                 return 0
             self._unsaved_changes, self._written = True, 0
-            # 1. Write changes in pieces while the stream runs on. In a backlog they would be
-            # out of date as fast as they are written.
-            if lag <= _BACKLOG_RECORDS:
-                await self._write(await self._write_pieces(self.offset - self._saved_offset))
+            await self._write_beside_stream(lag)  # 1. Write changes in pieces.
             changes, offset = await self._take_rest(turn)  # 2. Take the rest, and the offset.
             now = time.monotonic()
             self._due_at = now + self._every - (now - self._due_at) % self._every
@@ -133,22 +136,33 @@ class Shard(Generic[S]):
             self._unsaved_changes = False
             return self._written
 
+    async def _write_beside_stream(self, lag: Callable[[], int | None]) -> None:
+        """Spread over this partition's share of the interval, since a burst delays predictions."""
+        if not isinstance(self.state, Divisible):
+            return
+        size = _PIECE // 2
+        pieces = (self.offset - self._saved_offset) // size  # at most one change for each record
+        for _ in range(2 * pieces):  # more come meanwhile
+            # In a backlog they would be out of date as fast as they are written.
+            if (waiting := lag()) is None or waiting > _BACKLOG_RECORDS:
+                return
+            due = time.monotonic() + min(self._every / self._partitions / 2 / pieces, _LONGEST_GAP)
+            await self._write(changes := self.state.take_some_changes(size))
+            if len(changes) < size:
+                return
+            await asyncio.sleep(due - time.monotonic())
+
     async def _take_rest(self, turn: asyncio.Lock) -> tuple[list[Change], int]:
         if isinstance(self.state, Lagging):
             changes, reached = await self.state.snapshot()
             return changes, self._saved_offset if reached is None else reached
         async with turn:  # between two fetches
             await self.state.tick(False)
-            return await self._write_pieces(sys.maxsize) + self.state.take_changes(), self.offset
-
-    async def _write_pieces(self, most: int) -> list[Change]:
-        """Write up to so many changes in full pieces, and return a last, smaller one unwritten."""
-        if isinstance(self.state, Divisible):
-            for _ in range(most // _PIECE):
-                if len(changes := self.state.take_some_changes(_PIECE)) < _PIECE:
-                    return changes
-                await self._write(changes)
-        return []
+            changes: list[Change] = []
+            if isinstance(self.state, Divisible):
+                while len(changes := self.state.take_some_changes(_PIECE)) >= _PIECE:
+                    await self._write(changes)
+            return changes + self.state.take_changes(), self.offset
 
     async def _write(self, changes: list[Change]) -> None:
         await self.changelog.write(changes)

@@ -76,8 +76,10 @@ class Upkeep:
             raise error
 
     async def _checkpoint(self, shard: Shard[Any]) -> None:
+        def lag() -> int | None:
+            return self._member.lag(shard) if shard.source in self._member.feeding else None
+
         try:
-            lag = self._member.lag(shard)
             written = await shard.checkpoint(self._member.turn, self._outbox, lag)
         except KafkaError as error:
             if shard not in self.shards():
