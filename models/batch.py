@@ -55,8 +55,14 @@ def split_time(time: datetime | int) -> tuple[int, int]:
 
 
 def _split_times(times: list[datetime | int]) -> tuple[list[int], list[int]]:
+    spans = [t if isinstance(t, int) else t - _EPOCH for t in times]
     return (
-        [t if isinstance(t, int) else (t - _EPOCH) // _MILLISECOND for t in times],
+        [  # dividing a timedelta takes three times as long
+            s
+            if isinstance(s, int)
+            else s.days * 86_400_000 + s.seconds * 1000 + s.microseconds // 1000
+            for s in spans
+        ],
         [0 if isinstance(t, int) else _minutes(t.utcoffset()) for t in times],
     )
 

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -37,7 +38,14 @@ def _compile(function: Function, **options: Any) -> Function:
     dispatcher._cache._cache_file._source_stamp = _last_edits(
         Path(inspect.getfile(function)).parent
     )
+    dispatcher._cache.load_overload = functools.partial(_load_cached, dispatcher._cache)
     return cast(Function, dispatcher)
+
+
+def _load_cached(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own also imports its whole compiler and scipy, a fifth of a command's start-up."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
 
 
 @functools.cache

@@ -12,6 +12,7 @@ Record = tuple[bytes, bytes | None]  # a changelog key, and its value or a tombs
 
 _SIZE = STATE.itemsize
 _LARGEST_GROWTH = 1024  # rows beyond those needed, so that growing never pauses the stream
+_NEARBY = 8192  # rows searched first for a few changes, since listing them all is slow
 
 
 def check_format(value: bytes, size: int) -> None:
@@ -55,7 +56,10 @@ class UserTable:
         return [user for row in rows.tolist() if (user := self._users[row])]
 
     def take_changes(self, limit: int | None) -> list[Record]:
-        rows = np.flatnonzero(self.changed)[:limit]
+        first = int(self.changed.argmax())
+        rows = first + np.flatnonzero(self.changed[first : first + _NEARBY])[:limit]
+        if len(rows) != limit:
+            rows = np.flatnonzero(self.changed)[:limit]
         self.changed[rows] = False
         gone: list[Record] = [(u.encode(), None) for u in self._removed if u not in self.row_of]
         self._removed.clear()

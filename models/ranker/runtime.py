@@ -110,7 +110,7 @@ def _gather(
     states: Array, rows: Array, inputs: Array, order: Array, runs: Array, length: int
 ) -> tuple[Array, Array, Array, Array]:
     """The next `length` steps of each user whose count of steps has that bit."""
-    users = np.flatnonzero(runs[:, 1] & length)
+    users = np.arange(len(runs))[runs[:, 1] & length != 0]  # `flatnonzero` would import scipy
     positions = np.empty((length, len(users)), np.int64)
     block = np.empty((length, len(users), INPUTS), np.uint8)
     hidden, cell = (
