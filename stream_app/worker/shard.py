@@ -158,11 +158,11 @@ class Shard(Generic[S]):
             return changes, self._saved_offset if reached is None else reached
         async with turn:  # between two fetches
             await self.state.tick(False)
-            changes: list[Change] = []
+            piece: list[Change] = []
             if isinstance(self.state, Divisible):
-                while len(changes := self.state.take_some_changes(_PIECE)) >= _PIECE:
-                    await self._write(changes)
-            return changes + self.state.take_changes(), self.offset
+                while len(piece := self.state.take_some_changes(_PIECE)) >= _PIECE:
+                    await self._write(piece)
+            return piece + self.state.take_changes(), self.offset
 
     async def _write(self, changes: list[Change]) -> None:
         await self.changelog.write(changes)
