@@ -148,7 +148,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 continue
             feeding, began = self.feeding, time.monotonic()
             self._favour(fetched)
-            if light := 0 < sum(map(len, fetched.values())) < _FEW_RECORDS:
+            few = 0 < sum(map(len, fetched.values())) < _FEW_RECORDS
+            if light := few and not self._favoured_rounds:
                 self._kafka.pause(*feeding)  # or the next fetch would go stale during the wait
             for shard, records in [(feeding[p], fetched[p]) for p in fetched if p in feeding]:
                 await self._deliver(shard, records, feeding)
