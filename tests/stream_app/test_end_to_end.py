@@ -3,18 +3,28 @@
 import json
 import subprocess
 
+import pytest
+
 from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.simulator import simulate
 from nextcast.stream_app.kafka.child import Child
 from tests.conftest import NEXTCAST, wait_until
-from tests.faults.verifier import same_prediction
+
+TOLERANCE = 1e-4 + 1e-9
 
 
 def assert_same_predictions(received, replayed):
-    expected = {json.loads(line)["id"]: line for line in replayed}
+    """One of each id, with the same ranking apart from ties and probabilities within 1e-4."""
+    expected = {prediction["id"]: prediction for prediction in map(json.loads, replayed)}
     assert len(received) == len(expected)
-    for line in received:
-        assert same_prediction(line, expected.pop(json.loads(line)["id"]))
+    for prediction in map(json.loads, received):
+        twin = expected.pop(prediction["id"])
+        assert prediction.pop("within") == pytest.approx(twin.pop("within"), abs=TOLERANCE)
+        ours, theirs = ({c["item"]: c["p"] for c in one.pop("next")} for one in (prediction, twin))
+        assert prediction == twin
+        assert list(ours.values()) == pytest.approx(list(theirs.values()), abs=TOLERANCE)
+        for item, chance in ours.items():  # one that is missing must tie with the last
+            assert abs(theirs.get(item, min(theirs.values())) - chance) <= TOLERANCE
 
 
 def test_send_worker_and_tail_equal_replay_across_a_worker_restart(environment, tmp_path):
