@@ -6,10 +6,12 @@ READY := .venv/.ready
 
 install: $(READY)
 
+# Unlike pip, uv leaves bytecode to the first import, which PYTHONDONTWRITEBYTECODE makes every one.
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable . --group dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev
+	$(BIN)/python -m compileall -q models producers stream_app
 	touch $@
 
 demo: $(READY)
