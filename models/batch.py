@@ -1,6 +1,6 @@
 """Events in columns: what readers and the worker hand to the engine."""
 
-import functools
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone
@@ -39,41 +39,24 @@ NUMBERS = np.dtype(
         ("type", "<i4"),
     ]
 )
-_OPTIONAL_NUMBERS = ("duration", "bytes_down", "bytes_up")
-_BLANK = np.zeros(1, NUMBERS)
-_BLANK[list(_OPTIONAL_NUMBERS)] = ABSENT
-_CODES: dict[type, int] = {AppEvent: APP, IdleEvent: IDLE, EraseEvent: ERASE}
+_pack_numbers = struct.Struct("<qqdqqii").pack
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
 _MILLISECOND = timedelta(milliseconds=1)
 _MINUTE = timedelta(minutes=1)
 
 
 def split_time(time: datetime | int) -> tuple[int, int]:
-    """Epoch milliseconds, and the offset from UTC in minutes."""
-    (milliseconds,), (utc_offset,) = _split_times([time])
-    return milliseconds, utc_offset
-
-
-def _split_times(times: list[datetime | int]) -> tuple[list[int], list[int]]:
-    spans = [t if isinstance(t, int) else t - _EPOCH for t in times]
-    return (
-        [  # dividing a timedelta takes three times as long
-            s
-            if isinstance(s, int)
-            else s.days * 86_400_000 + s.seconds * 1000 + s.microseconds // 1000
-            for s in spans
-        ],
-        [0 if isinstance(t, int) else _minutes(t.utcoffset()) for t in times],
-    )
-
-
-@functools.cache
-def _minutes(utc_offset: timedelta) -> int:
-    return utc_offset // _MINUTE
-
-
-def _field(events: Sequence[Event], name: str, absent: str | None) -> list[Any]:
-    return list(map(getattr, events, repeat(name), repeat(absent)))
+    """Epoch milliseconds, and the offset from UTC in minutes. A datetime must have a zone."""
+    if isinstance(time, int):
+        return time, 0
+    # By its parts, since subtracting and dividing times takes three times as long.
+    zone: Any = time.tzinfo
+    shift = zone.utcoffset(time)
+    east = shift.days * 86_400 + shift.seconds
+    hours = (time.toordinal() - _EPOCH_DAY) * 24 + time.hour
+    seconds = hours * 3600 + time.minute * 60 + time.second - east
+    return seconds * 1000 + time.microsecond // 1000, east // 60
 
 
 def join_time(milliseconds: int, utc_offset: int) -> datetime:
@@ -95,26 +78,28 @@ class EventBatch:
 
     @classmethod
     def from_events(cls, events: Sequence[Event], arrival: int | Sequence[int] | Array) -> Self:
-        """Column by column, since each column is then one loop in C."""
-        numbers = _BLANK.repeat(len(events))
-        numbers["arrival"] = arrival
-        numbers["time"], numbers["utc_offset"] = _split_times([event.time for event in events])
-        types = list(map(type, events))
-        items, codes = _field(events, "app", ""), list(map(_CODES.get, types))
-        if CallEvent in types:
-            for row, event in enumerate(events):
-                if isinstance(event, CallEvent):
-                    items[row], codes[row] = event.contact, CALL_TYPES[event.direction]
-        numbers["type"] = codes
-        for name in _OPTIONAL_NUMBERS:
-            values = _field(events, name, None)
-            if values.count(None) < len(values):
-                numbers[name] = [ABSENT if value is None else value for value in values]
-        cells, event_ids = (
-            ["" if value is None else str(value) for value in _field(events, name, None)]
-            for name in ("cell", "event_id")
-        )
-        return cls([event.user for event in events], items, cells, event_ids, numbers)
+        users, items, cells, event_ids, rows = [], [], [], [], []
+        arrivals = repeat(arrival) if isinstance(arrival, int | np.integer) else arrival
+        for event, arrived in zip(events, arrivals, strict=False):
+            duration = down = up = cell = event_id = None
+            if isinstance(event, AppEvent):
+                item, code = event.app, APP
+            elif isinstance(event, CallEvent):
+                item, code, duration = event.contact, CALL_TYPES[event.direction], event.duration
+            else:
+                item, code = "", IDLE if isinstance(event, IdleEvent) else ERASE
+            if not isinstance(event, EraseEvent):
+                cell, event_id = event.cell, event.event_id
+                down, up = event.bytes_down, event.bytes_up
+            users.append(event.user)
+            items.append(item)
+            cells.append("" if cell is None else str(cell))
+            event_ids.append("" if event_id is None else str(event_id))
+            time, utc_offset = split_time(event.time)
+            duration = ABSENT if duration is None else duration
+            down, up = ABSENT if down is None else down, ABSENT if up is None else up
+            rows.append(_pack_numbers(time, arrived, duration, down, up, utc_offset, code))
+        return cls(users, items, cells, event_ids, np.frombuffer(bytearray().join(rows), NUMBERS))
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
@@ -149,11 +134,12 @@ class EventBatch:
     def faults(self) -> dict[int, str]:
         """Why events cannot be used, by position. The engine takes only batches with none."""
         reasons: dict[int, str] = {}
-        names = ("user", "app or contact", "cell", "event_id")
-        for name, column in zip(names, self._texts(), strict=True):
-            joined = "".join(column)
-            longest = max(map(len, column), default=0) if len(joined) > _ALWAYS_FITS else 0
-            if "\0" in joined or longest > (MAX_NAME_BYTES if joined.isascii() else _ALWAYS_FITS):
+        texts = self.users + self.items + self.cells + self.event_ids
+        joined = "".join(texts)
+        fits = MAX_NAME_BYTES if joined.isascii() else _ALWAYS_FITS
+        if "\0" in joined or (len(joined) > fits and max(map(len, texts)) > fits):
+            names = ("user", "app or contact", "cell", "event_id")
+            for name, column in zip(names, self._texts(), strict=True):
                 for row, text in enumerate(column):
                     if "\0" in text:
                         reasons[row] = f"{name} holds a NUL character"
@@ -165,9 +151,9 @@ class EventBatch:
             for row, code in enumerate(self.numbers["type"].tolist()):
                 if code != IDLE and code != ERASE and not self.items[row].strip():
                     reasons[row] = f"{'app' if code == APP else 'contact'} is empty"
-        out_of_range = self.numbers["time"].astype(np.uint64) > LAST_MILLISECOND
-        for row in out_of_range.nonzero()[0].tolist():
-            reasons[row] = "time is outside the years 1970 to 9999"
+        for row, time in enumerate(self.numbers["time"].tolist()):
+            if not 0 <= time <= LAST_MILLISECOND:
+                reasons[row] = "time is outside the years 1970 to 9999"
         return reasons
 
     def _texts(self) -> tuple[list[str], list[str], list[str], list[str]]:

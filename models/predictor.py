@@ -13,12 +13,19 @@ from nextcast.models.engine.lookup import Answer
 from nextcast.models.engine.model import Model
 from nextcast.models.engine.step import Step
 from nextcast.models.errors import NextcastError
-from nextcast.models.events import KINDS, CallEvent, EraseEvent, Event, Kind
+from nextcast.models.events import KINDS, AppEvent, CallEvent, Event, IdleEvent, Kind
 from nextcast.models.model_file import base_model
 from nextcast.models.predictions import Prediction, decode_prediction_lines
 from nextcast.models.wall_clock import now_ms
 
 EventLike = Event | Mapping[str, Any]
+_OWN_EVENTS: dict[Kind, set[type]] = {"app": {AppEvent, IdleEvent}, "contact": {CallEvent}}
+
+
+class _Fed(msgspec.Struct):
+    """msgspec works out a struct's types once, but a bare list's at every call."""
+
+    events: list[Event]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,15 +80,16 @@ class Predictor:
     def feed_many(self, events: Iterable[EventLike], ahead: bool = False) -> list[Prediction]:
         """Much faster than one at a time. If any event is bad, none is applied."""
         try:
-            checked = msgspec.convert(msgspec.to_builtins(list(events)), list[Event])
+            checked = msgspec.convert({"events": msgspec.to_builtins(list(events))}, _Fed).events
         except (msgspec.ValidationError, TypeError) as error:
             raise NextcastError(f"bad event: {error}") from error
         batch = EventBatch.from_events(checked, arrival=now_ms())
         for position, reason in batch.faults().items():
-            raise NextcastError(f"bad event: {reason} - at `$[{position}]`")
-        calls = sum(isinstance(event, CallEvent) for event in checked)
-        if calls == len(checked) or not (calls or EraseEvent in map(type, checked)):
-            return self.engines["contact" if calls else "app"].step(batch, ahead).predictions()
+            raise NextcastError(f"bad event: {reason} - at `$.events[{position}]`")
+        types = set(map(type, checked))
+        for kind, own in _OWN_EVENTS.items():
+            if types <= own:
+                return self.engines[kind].step(batch, ahead).predictions()
         return self.step(batch, ahead).predictions()
 
     def ask(

@@ -1,9 +1,11 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nextcast.models.batch import split_time
 from nextcast.models.errors import NextcastError
 from nextcast.models.events import AppEvent, CallEvent, decode_events, encode_event
 from nextcast.models.predictor import Predictor
@@ -85,3 +87,10 @@ def test_one_bad_event_stops_a_whole_feed_before_any_is_applied():
         with pytest.raises(NextcastError, match="bad event"):
             predictor.feed_many([APP, bad])
     assert predictor.ask("u1") is None
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.datetimes(datetime(1900, 1, 1), timezones=st.timezones()))
+def test_a_time_in_any_zone_splits_into_its_moment_and_offset(time):
+    milliseconds = (time - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
+    assert split_time(time) == (milliseconds, time.utcoffset() // timedelta(minutes=1))
