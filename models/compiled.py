@@ -73,4 +73,14 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     return numba.void(address), generate
 
 
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    """In compiled code, the place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return numba.int64(numba.uint64), generate
+
+
 prefetch = cast(Callable[[Any], None], intrinsic(_prefetch))
+trailing_zeros = cast(Callable[[Any], int], intrinsic(_trailing_zeros))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from nextcast.models.compiled import Array, compiled_in_place
+from nextcast.models.compiled import Array, compiled_in_place, trailing_zeros
 from nextcast.models.engine.items import history_span, log_count
 from nextcast.models.engine.scales import exp2, f32
 from nextcast.models.engine.state import (
+    APP_HISTORY,
     EXPERTS,
     FOLLOWS,
     FOLLOWS_ALIKE,
@@ -29,6 +30,8 @@ SIGHTINGS = 64  # earlier uses of the current item that are looked at
 _SIGHTINGS_ROW = EXPERTS
 VOTES_SHAPE = (EXPERTS + 1, NO_SLOT + 1)  # scratch space: each expert's votes, then the sightings
 _MANNER_WEIGHTS = np.array([1, 0.35, 0.15, 0.1], f32)  # by how far two manners differ
+_EACH_BYTE, _BYTES_TO_BITS = np.uint64(0x0101010101010101), np.uint64(0x0102040810204080)
+_EACH_SLOT = _EACH_BYTE * np.uint64(SLOT_BITS)
 _SMOOTHING = f32(0.5)  # votes for no item, so that a single sighting is not certainty
 
 
@@ -118,14 +121,30 @@ def _manner_weight(state: State, back: int) -> np.float32:
 
 
 @compiled_in_place
+def _find_sightings(state: State, backs: Array) -> int:
+    """Note how far back the current item was used, latest first. Returns how many times."""
+    words, wanted = state.pool[:APP_HISTORY].view(np.uint64), _EACH_BYTE * _slot_at(state, 0)
+    found, end = 0, min(state.steps, history_span(state)) - 1
+    for start in range(0, end, 64):
+        matches = np.uint64(0)  # a bit for each of 64 entries, compared eight at a time
+        for word in range(8):
+            differences = (words[start // 8 + word] ^ wanted) & _EACH_SLOT
+            same = ~(differences + _EACH_SLOT) >> np.uint64(SLOT_WIDTH) & _EACH_BYTE
+            matches |= same * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * word)
+        while matches:
+            back = start + trailing_zeros(matches)
+            if back >= end or found == SIGHTINGS - 1:
+                return found
+            backs[found] = back
+            found += back > 0
+            matches &= matches - np.uint64(1)
+    return found
+
+
+@compiled_in_place
 def _vote_by_sightings(state: State, votes: Array) -> None:
     """What happened around earlier uses of the current item."""
-    found, current, before = 0, _slot_at(state, 0), _slot_at(state, 1)
-    for back in range(1, min(state.steps, history_span(state)) - 1):
-        votes[_SIGHTINGS_ROW, np.uint64(found)] = back
-        found += _slot_at(state, back) == current
-        if found == SIGHTINGS - 1:
-            break
+    found, before = _find_sightings(state, votes[_SIGHTINGS_ROW]), _slot_at(state, 1)
     slow = fast = pair_weight = f32(1)
     returns, weights, pairs = f32(0), f32(0), 0
     for sighting in range(found):

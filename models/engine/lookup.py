@@ -53,7 +53,7 @@ def answer(passes: Passes, copy: Array, user: str, time: datetime | int, ahead: 
         utc_offset = int(copy["utc_offset"][0])
     numbers = np.zeros(1, NUMBERS)
     numbers["time"], numbers["utc_offset"] = milliseconds, utc_offset
-    passes.adopt(copy, np.zeros(1, np.int64))
+    passes.adopt(copy, np.arange(1), np.arange(1))
     view, state = View.with_room_for(1, copy), copy[0]
     now, local_time = clock_at(state, milliseconds), milliseconds + utc_offset * 60_000
     features = view.candidates[0], view.context[0]

@@ -4,13 +4,13 @@ import functools
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import numpy as np
 
 from nextcast.models.batch import EventBatch
-from nextcast.models.compiled import Array, compiled
+from nextcast.models.compiled import Array, compiled, compiled_in_place
 from nextcast.models.engine.model import Model, Scores, Vocabulary, model_tag
 from nextcast.models.engine.observe import View, new_scratch, observe
 from nextcast.models.engine.render import LONGEST_RECORD, OUTCOME, as_array, choose, write_lines
@@ -22,7 +22,8 @@ from nextcast.models.texts import Texts, pack
 
 PIECE = 512  # events
 _USUAL_RECORD = 720  # bytes
-_LANES, _LANES_FROM = min(os.cpu_count() or 1, 4), 16 * PIECE
+# Twice the cores, so that they stay busy when a few users make the lanes uneven.
+_LANES, _LANES_FROM = 2 * min(os.cpu_count() or 1, 4), 16 * PIECE
 _NEVER = 2**40
 _NO_COPIES = np.zeros(0, STATE)
 _NO_WITHIN = np.zeros((0, len(HORIZONS)), np.float32)
@@ -34,6 +35,7 @@ class _Workspace(threading.local):
 
     def __init__(self) -> None:
         self.scratch = new_scratch()
+        self.first = functools.cache(lambda size: self.view.first(size))
 
     @functools.cached_property
     def view(self) -> View:
@@ -41,6 +43,8 @@ class _Workspace(threading.local):
 
 
 workspace = _Workspace()
+_threads = functools.cache(lambda: ThreadPoolExecutor(_LANES))
+os.register_at_fork(after_in_child=_threads.cache_clear)  # a child has none of them
 
 
 def pack_batch(batch: EventBatch) -> Texts:
@@ -74,7 +78,7 @@ class Passes:
             piece = positions[start : start + PIECE]
             if copy_states:
                 view = replace(view, copies=np.empty(len(piece), STATE))
-            self.adopt(states, rows[piece])
+            self.adopt(states, rows, piece)
             made = observe(
                 states,
                 rows,
@@ -91,7 +95,7 @@ class Passes:
                 scratch,
             )
             if made:
-                yield view.first(made)
+                yield view.first(made) if copy_states else workspace.first(made)
 
     def run(
         self, states: Array, rows: Array, batch: EventBatch, copies: list[Array] | None = None
@@ -116,13 +120,17 @@ class Passes:
             return run_lane(np.arange(size))
         # Users share nothing, so a large batch's are dealt out to the cores.
         lanes = (np.flatnonzero(rows % _LANES == lane) for lane in range(_LANES))
-        with ThreadPoolExecutor(_LANES) as threads:
-            return Step.merge(size, list(threads.map(run_lane, lanes)))
+        running = [_threads().submit(run_lane, lane) for lane in lanes if len(lane)]
+        try:
+            return Step.merge(size, [lane.result() for lane in running])
+        finally:
+            wait(running)  # after an error or an interrupt, none may still be writing to `states`
 
-    def adopt(self, states: Array, rows: Array) -> None:
-        strangers = _retag(states, rows, self._tag)
-        if self.model and len(strangers):
-            self.model.adopt(states, strangers)
+    def adopt(self, states: Array, rows: Array, positions: Array) -> None:
+        if _has_strangers(states, rows, positions, self._tag):
+            strangers = _retag(states, rows[positions], self._tag)
+            if self.model and len(strangers):
+                self.model.adopt(states, strangers)
 
     def predict(
         self,
@@ -157,6 +165,14 @@ class Passes:
                 return text, end
             moments, outcomes = moments[written:], outcomes[written:]
             text = np.concatenate([text, np.empty_like(text)])
+
+
+@compiled_in_place
+def _has_strangers(states: Array, rows: Array, positions: Array, tag: int) -> bool:
+    found = False
+    for position in positions:
+        found |= states[rows[position]].model != tag
+    return found
 
 
 @compiled

@@ -57,9 +57,10 @@ class UserTable:
 
     def take_changes(self, limit: int | None) -> list[Record]:
         first = int(self.changed.argmax())
-        rows = first + np.flatnonzero(self.changed[first : first + _NEARBY])[:limit]
-        if len(rows) != limit:
-            rows = np.flatnonzero(self.changed)[:limit]
+        for stop in (first + _NEARBY, None) if limit else (None,):
+            rows = first + np.flatnonzero(self.changed[first:stop])[:limit]
+            if len(rows) == limit:
+                break
         self.changed[rows] = False
         gone: list[Record] = [(u.encode(), None) for u in self._removed if u not in self.row_of]
         self._removed.clear()

@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 
@@ -6,6 +8,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nextcast.models.engine.experts import SIGHTINGS, _find_sightings
+from nextcast.models.engine.state import APP_HISTORY, CALL_HISTORY, NO_SLOT, POOL, STATE
 from nextcast.models.events import AppEvent, EraseEvent
 from tests.models.engine.feeding import (
     ARRIVAL,
@@ -124,3 +128,26 @@ def test_erasures_within_a_batch_act_as_they_would_between_batches():
     assert whole.accepted.tolist() == [step.accepted[0] for step in steps]
     assert whole.rows.tolist() == [row for row, step in enumerate(steps) if len(step)]
     assert_alike(whole.predictions(), [p for step in steps for p in step.predictions()])
+
+
+def test_a_forked_child_has_threads_of_its_own_for_large_batches():
+    events = messy_log("app", 1, 10_000)
+    expected = len(predict("app", events))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(len(predict("app", events)) != expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@settings(quick, max_examples=200)
+@given(st.booleans(), seeds, st.integers(1, 600), st.integers(1, 32))
+def test_sightings_are_the_earlier_uses_of_the_current_item(calls, seed, steps, slots):
+    draw, state, backs = np.random.default_rng(seed), np.zeros(1, STATE), np.zeros(64, np.float32)
+    history = draw.choice([*range(slots), NO_SLOT], POOL)
+    state["pool"], state["calls"] = history | draw.integers(4, size=POOL) << 6, calls
+    state["steps"] = steps
+    known = min(steps, CALL_HISTORY if calls else APP_HISTORY)
+    expected = [back for back in range(1, known - 1) if history[back] == history[0]]
+    assert backs[: _find_sightings(state[0], backs)].tolist() == expected[: SIGHTINGS - 1]
