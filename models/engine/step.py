@@ -9,6 +9,7 @@ import numpy as np
 from nextcast.models.compiled import Array, compiled_in_place, copy_into
 from nextcast.models.engine.render import OUTCOME
 from nextcast.models.predictions import Prediction, decode_prediction_lines
+from nextcast.models.texts import Texts
 
 
 class _Column:
@@ -46,6 +47,12 @@ class Step:
 
     def lines(self) -> memoryview:
         return self.text.data
+
+    def texts(self) -> Texts:
+        """The lines, without an object for each."""
+        starts = np.zeros(len(self) + 1, np.int64)
+        starts[1:] = self.outcomes["end"]
+        return Texts(self.text, starts)
 
     def records(self) -> list[bytes]:
         text, ends = self.text.tobytes(), self.outcomes["end"].tolist()

@@ -12,6 +12,7 @@ from nextcast.models.engine.model import Model
 from nextcast.models.events import AppEvent, CallEvent, Event, Kind
 from nextcast.producers.partitioning import partitions_of
 from nextcast.stream_app.worker.intake import sort_out
+from nextcast.stream_app.worker.record_batch import record_batches
 from nextcast.stream_app.worker.rejected import Rejected
 from nextcast.stream_app.worker.shard import Fetch
 from nextcast.stream_app.worker.state import Applied, Users
@@ -48,7 +49,7 @@ class Predict:
         else:
             topic = worker.connection.predictions_topic(kind)
             keys = applied.prediction_keys()
-            await worker.outbox.send(topic, keys, step.records(), applied.partition)
+            await worker.outbox.send(topic, keys, step.texts(), applied.partition)
             worker.counts["predictions", kind] += len(keys)
         worker.counts["events", kind] += len(applied.batch)
         worker.counts["ignored", kind] += len(applied.batch) - int(step.accepted.sum())
@@ -79,7 +80,8 @@ def warm_up(model: Model) -> None:
     batch = EventBatch.from_events(events, 0)
     partitions_of(batch.users, 1)
     engine = Engine(model.kind, model)
-    engine.step(batch).records()
+    step = engine.step(batch)
+    list(record_batches([b"u"] * len(step), step.texts()))
     for key, value in engine.take_changes():
         engine.restore(key, value)
     engine.expire(1, 1)

@@ -13,8 +13,8 @@ from nextcast.models.events import Kind
 from nextcast.models.versioned import decode_versioned
 from nextcast.producers.connection import Connection
 from nextcast.producers.topics import Topic
-from nextcast.stream_app.worker.internals import Record, yield_raw_records
-from nextcast.stream_app.worker.outbox import batches, new_producer
+from nextcast.stream_app.worker.internals import Record, batches, yield_raw_records
+from nextcast.stream_app.worker.outbox import new_producer
 
 Change = tuple[bytes, bytes | None]  # a key and its new value; None deletes it
 

@@ -3,20 +3,25 @@
 Both are pinned exactly, and tests/stream_app/worker/test_internals.py fails when one changes.
 """
 
-from collections import OrderedDict, deque
-from collections.abc import Iterable, Sequence
-from itertools import count, repeat
+import struct
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import FetchResult
+from aiokafka.protocol.produce import ProduceRequest_v7
+from aiokafka.protocol.types import String
 from faust.app import BootStrategy
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import Message
 from mode import Service
+
+from nextcast.models.wall_clock import now_ms
+from nextcast.stream_app.worker.record_batch import RecordBatch, Values, record_batches
 
 # aiokafka
 
@@ -43,15 +48,48 @@ def yield_raw_records(consumer: AIOKafkaConsumer) -> None:
     consumer._fetcher._records = _RawFetches()
 
 
-def build_batch(
-    producer: AIOKafkaProducer, keys: Sequence[bytes], values: Sequence[bytes | None], now_ms: int
-) -> Any:
-    """Fill a batch with no Python call per record. The producer's batch size must hold it."""
-    batch = producer.create_batch()
-    deque(map(batch._builder.append, count(), repeat(now_ms), keys, values, repeat([])), maxlen=0)
-    batch._relative_offset = len(keys)
-    batch.close()
-    return batch
+class _Builder:
+    """Stands where a full BatchBuilder of aiokafka's would."""
+
+    def __init__(self, batch: RecordBatch, transactional: bool) -> None:
+        self._batch = batch
+        self._transactional = transactional
+
+    def _set_producer_state(self, producer_id: int, epoch: int, sequence: int) -> None:
+        self._batch.seal(now_ms(), self._transactional, (producer_id, epoch, sequence))
+
+    def _build(self) -> memoryview:
+        return self._batch.data.data
+
+    def record_count(self) -> int:
+        return self._batch.records
+
+    def closed(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """It takes no more records."""
+
+
+def batches(producer: AIOKafkaProducer, keys: Sequence[bytes], values: Values) -> Iterator[Any]:
+    """The records in order, for an idempotent producer's `send_batch`."""
+    transactional = producer._txn_manager.transactional_id is not None
+    return (_Builder(batch, transactional) for batch in record_batches(keys, values))
+
+
+def _encode_produce_request(request: Any) -> bytes:
+    """In one copy, where aiokafka makes one for each level of the schema."""
+    fields = (request.required_acks, request.timeout, len(request.topics))
+    parts = [_STRING.encode(request.transactional_id), struct.pack(">hii", *fields)]
+    for topic, partitions in request.topics:
+        parts += _STRING.encode(topic), struct.pack(">i", len(partitions))
+        for partition, records in partitions:
+            parts += struct.pack(">ii", partition, len(records)), records
+    return b"".join(parts)
+
+
+_STRING = String("utf-8")
+ProduceRequest_v7.encode = _encode_produce_request  # the version that it speaks to Kafka 2.1 on
 
 
 def generation_of(consumer: AIOKafkaConsumer) -> int:

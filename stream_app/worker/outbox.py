@@ -2,10 +2,8 @@
 
 import asyncio
 import time
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
@@ -13,38 +11,13 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
 from nextcast.models.errors import NextcastError
-from nextcast.models.wall_clock import now_ms
 from nextcast.producers.connection import Connection
-from nextcast.stream_app.worker.internals import build_batch
-
-BATCH_BYTES = 900_000  # under the 1 MB that Kafka takes by default
-_RECORD_OVERHEAD = 16
+from nextcast.stream_app.worker.internals import batches
+from nextcast.stream_app.worker.record_batch import Values
 
 
 def new_producer(connection: Connection, **settings: Any) -> AIOKafkaProducer:
-    """An idempotent producer for `batches`, which does the splitting by size."""
-    return AIOKafkaProducer(
-        **connection.aiokafka(), enable_idempotence=True, max_batch_size=2**30, **settings
-    )
-
-
-def batches(
-    producer: AIOKafkaProducer, keys: Sequence[bytes], values: Sequence[bytes | None]
-) -> Iterator[Any]:
-    """The records in order, as batches that Kafka will take."""
-    now = now_ms()
-    size = len(b"".join(keys)) + sum(map(len, filter(None, values)))
-    if size + len(keys) * _RECORD_OVERHEAD <= BATCH_BYTES:
-        if keys:
-            yield build_batch(producer, keys, values, now)
-        return
-    sizes = (len(k) + len(v or b"") + _RECORD_OVERHEAD for k, v in zip(keys, values, strict=True))
-    before = list(accumulate(sizes, initial=0))
-    start = 0
-    while start < len(keys):
-        stop = max(start + 1, bisect_right(before, before[start] + BATCH_BYTES) - 1)
-        yield build_batch(producer, keys[start:stop], values[start:stop], now)
-        start = stop
+    return AIOKafkaProducer(**connection.aiokafka(), enable_idempotence=True, **settings)
 
 
 class Outbox:
@@ -64,25 +37,19 @@ class Outbox:
     async def close(self) -> None:
         await self._producer.stop()
 
-    async def send(
-        self,
-        topic: str,
-        keys: Sequence[bytes],
-        values: Sequence[bytes],
-        partition: int | None = None,
-    ) -> None:
-        """Queue records, by default each on its key's partition. Waits while Kafka is behind."""
+    async def send_by_key(self, topic: str, keys: Sequence[bytes], values: Sequence[bytes]) -> None:
+        """As `send`, with each record on its key's partition."""
         await self._started.wait()
-        if partition is None:
-            count = len(await self._producer.partitions_for(topic))
-            rows = defaultdict(list)
-            for row, key in enumerate(keys):
-                rows[(murmur2(key) & 0x7FFFFFFF) % count if count > 1 else 0].append(row)
-            for target, chosen in rows.items():
-                await self.send(
-                    topic, [keys[r] for r in chosen], [values[r] for r in chosen], target
-                )
-            return
+        count = len(await self._producer.partitions_for(topic))
+        rows = defaultdict(list)
+        for row, key in enumerate(keys):
+            rows[(murmur2(key) & 0x7FFFFFFF) % count if count > 1 else 0].append(row)
+        for target, chosen in rows.items():
+            await self.send(topic, [keys[r] for r in chosen], [values[r] for r in chosen], target)
+
+    async def send(self, topic: str, keys: Sequence[bytes], values: Values, partition: int) -> None:
+        """Queue records. Waits while Kafka is behind."""
+        await self._started.wait()
         for batch in batches(self._producer, keys, values):
             try:
                 sent = await self._producer.send_batch(batch, topic, partition=partition)

@@ -133,7 +133,7 @@ class Worker:
 
     async def reject(self, records: list[Rejected]) -> None:
         keys, values = [r.id.encode() for r in records], list(map(msgspec.json.encode, records))
-        await self.outbox.send(self.connection.topic("rejected"), keys, values)
+        await self.outbox.send_by_key(self.connection.topic("rejected"), keys, values)
 
     # Asking
 

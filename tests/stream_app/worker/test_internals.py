@@ -8,13 +8,12 @@ from pathlib import Path
 import faust
 import pytest
 from aiokafka import AIOKafkaConsumer
-from aiokafka.record.memory_records import MemoryRecords
+from aiokafka.protocol.produce import ProduceRequest
 from faust.tables import TableManager
 from faust.transport.drivers.aiokafka import Consumer
 
 from nextcast.producers.sender.sender import send_events
 from nextcast.stream_app.worker import internals
-from nextcast.stream_app.worker.outbox import BATCH_BYTES, batches, new_producer
 from tests.stream_app.worker.running import simulated
 
 
@@ -42,23 +41,12 @@ def test_no_other_module_touches_a_private_name():
             assert not re.findall(r"(?<!self)\._[a-z]\w*", path.read_text()), path
 
 
-def test_batches_hold_the_records_in_order_within_kafkas_limit(connection):
-    keys = [b"k%d" % n for n in range(600)]
-    values = [None if n % 7 == 0 else bytes(n * 13) for n in range(600)]
-
-    async def build():
-        producer = new_producer(connection)
-        try:
-            return [(b.record_count(), bytes(b._build())) for b in batches(producer, keys, values)]
-        finally:
-            await producer.stop()
-
-    read = []
-    for count, data in asyncio.run(build()):
-        records = list(MemoryRecords(data).next_batch())
-        assert len(records) == count and len(data) <= BATCH_BYTES
-        read += [(record.key, record.value) for record in records]
-    assert read == list(zip(keys, values, strict=True))
+def test_a_produce_request_is_encoded_as_its_schema_says():
+    topics = [("a", [(0, b"one"), (7, memoryview(b"two"))]), ("é", [(1, b"")])]
+    for transactional_id in (None, "state-0"):
+        request = ProduceRequest(transactional_id, -1, 40_000, topics).prepare({0: (0, 13)})
+        assert request.encode.__func__ is internals._encode_produce_request
+        assert request.encode() == request.SCHEMA.encode([transactional_id, -1, 40_000, topics])
 
 
 def test_a_consumer_yields_raw_records_and_rejoins_on_request(connection):

@@ -29,7 +29,7 @@ def test_a_stage_counts_each_record_once_and_its_backlog_goes_first(connection):
         outbox = Outbox(connection, print)
         await outbox.start()
         for _ in range(10):  # each more than one fetch takes
-            await outbox.send(source, [b""], [bytes(300_000)])
+            await outbox.send(source, [b""], [bytes(300_000)], 0)
         await outbox.flush()
         await outbox.close()
 
