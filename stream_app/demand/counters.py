@@ -11,8 +11,8 @@ from nextcast.models.events import MAX_RECORD_BYTES
 from nextcast.models.wall_clock import now_ms
 from nextcast.stream_app.demand.relay import send_reports
 from nextcast.stream_app.worker.changelog import Change
+from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.rejected import Rejected
-from nextcast.stream_app.worker.shard import Fetch
 from nextcast.stream_app.worker.worker import Worker
 
 

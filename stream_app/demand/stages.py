@@ -10,7 +10,7 @@ from nextcast.stream_app.demand.counters import Stateless, relay_counters
 from nextcast.stream_app.demand.reducer_state import ReducerState
 from nextcast.stream_app.demand.relay import Relay
 from nextcast.stream_app.demand.topics import COUNTERS, COUNTERS_STATE, DEMAND_STATE, USAGE
-from nextcast.stream_app.worker.shard import Fetch
+from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.worker import Worker
 
 SNAPSHOT_SECONDS = 60.0  # a snapshot is the whole state, so it is saved less often than users are

@@ -18,8 +18,8 @@ from nextcast.producers.connection import Connection
 from nextcast.producers.topics import topic_offsets
 from nextcast.stream_app.lifecycle.sample import Sample
 from nextcast.stream_app.worker.changelog import changelog_topic
+from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.intake import Decode, sort_out
-from nextcast.stream_app.worker.shard import Fetch
 
 _PATIENCE_SECONDS = 60
 

@@ -13,9 +13,9 @@ from nextcast.models.compiled import Array
 from nextcast.models.events import Event, Kind, decode_events
 from nextcast.producers.partitioning import partitions_of
 from nextcast.producers.topics import BACKFILL_HEADER
+from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.internals import Record
 from nextcast.stream_app.worker.rejected import Rejected
-from nextcast.stream_app.worker.shard import Fetch
 
 Decode = Callable[[Sequence[bytes | None]], Awaitable[tuple[list[Event], dict[int, str]]]]
 _KEY_CURE = "key each event by its user id's UTF-8 bytes, with no quotes"

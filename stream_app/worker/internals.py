@@ -210,10 +210,10 @@ class App(faust.App):
     def fetches(self, topic: str) -> faust.TopicT:
         return self.topic(topic, schema=_AsItIs(), acks=False)
 
-    async def deliver(self, place: tuple[str, int], offset: int, fetch: Any) -> None:
-        """Queue a fetch for its topic's agent."""
+    async def deliver(self, place: tuple[str, int], offset: int, delivery: Any) -> None:
+        """Queue a delivery for its topic's agent."""
         generation = self.consumer_generation_id
-        fields = (*place, offset, 0.0, 0, None, None, fetch, None, 0, 0)
+        fields = (*place, offset, 0.0, 0, None, None, delivery, None, 0, 0)
         await self.topics.on_message(Message(*fields, generation_id=generation))
 
     async def revoke(self, partitions: set[TP]) -> None:

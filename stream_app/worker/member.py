@@ -4,10 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -17,11 +15,11 @@ from faust.types import TP
 from nextcast.models.errors import NextcastError
 from nextcast.producers.connection import Connection
 from nextcast.stream_app.worker import internals
+from nextcast.stream_app.worker.delivery import Delivery, deliveries
 from nextcast.stream_app.worker.internals import App, Record
 from nextcast.stream_app.worker.settings import Settings
-from nextcast.stream_app.worker.shard import Fetch, Shard
+from nextcast.stream_app.worker.shard import Shard
 
-FETCH_RECORDS = 1024  # an agent's largest bite, which bounds how long it holds the event loop
 _FRESH_SECONDS = 2
 # Unpaced, a light stream comes a record or two at a time, and those fetches use up the core.
 _FEW_RECORDS, _SHORTEST_ROUND = 128, 0.006
@@ -34,7 +32,7 @@ def group_name(connection: Connection) -> str:
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Hands fetches to Faust one at a time, so a backlog stays in Kafka and not in memory."""
+    """Hands Faust one delivery at a time, so a backlog stays in Kafka and not in memory."""
 
     def __init__(
         self,
@@ -51,7 +49,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._app = app
         self._before_revocation = before_revocation
         self._fed_at: dict[TopicPartition, float] = {}
-        self._busy_since: float | None = None  # of the fetch that is with an agent
+        self._busy_since: float | None = None  # of the delivery that is with an agent
         self._joined_at = math.inf  # the clock starts with `start`, after any compiling
         self._settled_at = 0.0
         self._kafka = AIOKafkaConsumer(
@@ -151,8 +149,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             few = 0 < sum(map(len, fetched.values())) < _FEW_RECORDS
             if light := few and not self._favoured_rounds:
                 self._kafka.pause(*feeding)  # or the next fetch would go stale during the wait
-            for shard, records in [(feeding[p], fetched[p]) for p in fetched if p in feeding]:
-                await self._deliver(shard, records, feeding)
+            for delivery in deliveries((feeding[p], fetched[p]) for p in fetched if p in feeding):
+                await self._deliver(delivery, feeding)
             if feeding is self.feeding and time.time() - self._settled_at > 0.5:
                 self._settled_at = time.time()
                 for place, shard in list(feeding.items()):  # pass over transaction markers
@@ -177,21 +175,17 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         else:
             self._favoured_rounds = 0
 
-    async def _deliver(self, shard: Shard[Any], records: list[Record], feeding: object) -> None:
-        repeats = bisect_left(records, shard.answered, key=attrgetter("offset"))
-        (topic, partition), start = shard.source, 0
-        while start < len(records):
-            stop = min(start + FETCH_RECORDS, repeats if start < repeats else len(records))
-            fetch = Fetch(shard.state, topic, partition, records[start:stop], start < repeats)
-            self._busy_since = time.time()
-            await self.turn.acquire()  # kept after a failure, when the state may be half changed
-            if feeding is self.feeding:
-                await self._app.deliver(shard.source, records[start].offset, fetch)
-                await fetch.done.wait()
-                shard.offset = records[stop - 1].offset + 1
-            self.turn.release()
-            self._busy_since = None
-            start = stop
+    async def _deliver(self, delivery: Delivery, feeding: object) -> None:
+        self._busy_since = time.time()
+        await self.turn.acquire()  # kept after a failure, when the state may be half changed
+        if feeding is self.feeding:
+            shard, fetch = delivery.fetches[0]
+            await self._app.deliver(shard.source, fetch.records[0].offset, delivery)
+            await delivery.done.wait()
+            for shard, fetch in delivery.fetches:
+                shard.offset = fetch.records[-1].offset + 1
+        self.turn.release()
+        self._busy_since = None
 
     async def _skip_expired(self, place: TopicPartition, offset: int) -> None:
         feeding = self.feeding

@@ -3,15 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from aiokafka import TopicPartition
 
 from nextcast.models.errors import NextcastError
 from nextcast.stream_app.worker.changelog import Change, Changelog, Position
-from nextcast.stream_app.worker.internals import Record
 from nextcast.stream_app.worker.outbox import Outbox
 
 # Kafka closes a segment, and so can compact it, only when another record comes.
@@ -48,22 +45,6 @@ class Lagging(Protocol):
 
 
 S = TypeVar("S", bound=State)
-
-
-@dataclass
-class Fetch(Generic[S]):
-    """Consecutive records of one partition, with the state that they apply to."""
-
-    state: S
-    topic: str
-    partition: int
-    records: list[Record]
-    repeat: bool  # an earlier owner's outputs for these records were acknowledged
-    done: asyncio.Event = field(default_factory=asyncio.Event)
-
-    @property
-    def values(self) -> list[bytes | None]:
-        return list(map(attrgetter("value"), self.records))
 
 
 class Shard(Generic[S]):

@@ -20,6 +20,7 @@ from nextcast.producers.connection import Connection
 from nextcast.producers.partitioning import partition_of
 from nextcast.stream_app.worker.agents import Predict, warm_up
 from nextcast.stream_app.worker.changelog import Changelog, changelog_topic
+from nextcast.stream_app.worker.delivery import Fetch, fetches_in
 from nextcast.stream_app.worker.intake import Decode, decode_json
 from nextcast.stream_app.worker.internals import App
 from nextcast.stream_app.worker.layout import prepare_topics
@@ -27,7 +28,7 @@ from nextcast.stream_app.worker.member import Member, group_name
 from nextcast.stream_app.worker.outbox import Outbox
 from nextcast.stream_app.worker.rejected import Rejected
 from nextcast.stream_app.worker.settings import Settings
-from nextcast.stream_app.worker.shard import Fetch, S, Shard, partitions_changed
+from nextcast.stream_app.worker.shard import S, Shard, partitions_changed
 from nextcast.stream_app.worker.state import Applied, Companion, Users
 from nextcast.stream_app.worker.table import CheckpointedTable, Shards
 from nextcast.stream_app.worker.tasks import Tasks
@@ -116,16 +117,11 @@ class Worker:
     def agent(self, table: CheckpointedTable[S]) -> Callable[[Agent[S]], None]:
         """Make a Faust agent of a loop over fetches. No checkpoint falls inside the loop's body."""
 
-        async def one_at_a_time(stream: Any) -> AsyncIterator[Fetch[S]]:
-            async for fetch in stream:
-                yield fetch
-                fetch.done.set()
-
         def register(handle: Agent[S]) -> None:
             @self.app.agent(self.app.fetches(table.source), name=table.source)
             async def agent(stream: Any) -> None:
                 try:
-                    await handle(one_at_a_time(stream))
+                    await handle(fetches_in(stream))
                 except Exception as error:  # Faust would skip the fetch and go on
                     self._tasks.fail(error)
 

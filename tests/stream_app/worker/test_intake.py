@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from nextcast.models.engine.engine import Engine
 from nextcast.models.errors import NextcastError
 from nextcast.producers.topics import BACKFILL_HEADER
+from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.intake import decode_json, sort_out
 from nextcast.stream_app.worker.rejected import decode_rejected
-from nextcast.stream_app.worker.shard import Fetch
 
 STORED = (
     b'{"version":1,"id":"t:2:7","reason":"why","topic":"t","partition":2,"offset":7,"arrival":5,'
