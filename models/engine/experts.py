@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextcast.models.compiled import Array, compiled_in_place, trailing_zeros
+from nextcast.models.compiled import Array, compiled_in_place, inlined, trailing_zeros
 from nextcast.models.engine.items import history_span, log_count
 from nextcast.models.engine.scales import exp2, f32
 from nextcast.models.engine.state import (
@@ -90,7 +90,7 @@ def consult_experts(state: State, votes: Array) -> None:
         _store_chances(votes[expert][: len(state.key)], state.key, state.expert[expert])
 
 
-@compiled_in_place
+@inlined
 def _store_chances(votes: Array, keys: Array, out: Array) -> None:
     total = np.int32(0)  # in whole numbers, which add up the same in any order
     for slot in range(len(votes)):

@@ -6,7 +6,7 @@ Any change here, or to the LSTM's inputs, needs a new FEATURE_VERSION.
 
 import numpy as np
 
-from nextcast.models.compiled import Array, compiled_in_place
+from nextcast.models.compiled import Array, compiled_in_place, inlined
 from nextcast.models.engine.clock import DAY, day_type, daypart
 from nextcast.models.engine.experts import blended_chance, chance, is_candidate
 from nextcast.models.engine.inputs import IN_GAP, dial
@@ -24,7 +24,6 @@ from nextcast.models.engine.state import (
     OPENERS,
     REPEAT,
     SIX_HOURS,
-    SLOTS,
     WEEKEND,
     State,
 )
@@ -98,30 +97,31 @@ def _scaled_share(log_share: Real) -> np.float32:
 @compiled_in_place
 def describe_candidates(state: State, now: int, local_time: int, out: Array) -> None:
     """Fill `out`, [CANDIDATE_FEATURES, SLOTS]. Short loops let the compiler vectorise each."""
-    for slot in range(SLOTS):
+    slots = out.shape[1]  # given the constant, it would unroll them instead
+    for slot in range(slots):
         out[ALLOWED, slot] = is_candidate(state, slot)
     first, returns = 1 - state.calls, f32(2) * state.returns
-    for slot in range(SLOTS):
+    for slot in range(slots):
         rank = state.rank[slot]
         out[RANK, slot] = log2(f32(rank) + f32(1)) * f32(0.5) - f32(1)
         out[IS_LAST, slot] = rank == first
         out[IS_RETURN, slot] = returns * f32(rank == 1)
-    for slot in range(SLOTS):
-        age = f32(now - state.used[slot])
+    for slot in range(slots):
+        age = f32(np.float64(now) - state.used[slot])  # AVX2 cannot convert 64-bit integers
         out[AGE, slot] = log2(age + f32(1)) * f32(0.2) - f32(2.5)
         days = age * f32(1000 / DAY)
         off_the_hour = abs(days - f32(int(days + f32(0.5))))
         out[SAME_TIME_OF_DAY, slot] = (f32(1) - f32(4) * off_the_hour) * f32(days > f32(0.5))
-    for slot in range(SLOTS):
+    for slot in range(slots):
         out[SINCE, slot] = log2(f32(state.since[slot]) + f32(1)) * f32(0.25) - f32(1)
-    for slot in range(SLOTS):
+    for slot in range(slots):
         out[USES, slot] = log2(f32(state.uses[slot]) + f32(1)) * f32(0.25) - f32(1)
     _spread(state.dwell, out[DWELL])
     _spread(state.interval, out[INTERVAL])
-    for slot in range(SLOTS):
+    for slot in range(slots):
         out[STRIDE, slot] = f32(state.stride[slot]) * f32(0.25 / 11) - f32(1)
     _spread(state.last_duration, out[LAST_DURATION])
-    for slot in range(SLOTS):
+    for slot in range(slots):
         out[SECOND_SITUATION, slot] = state.last_situation[slot] == 1
         out[THIRD_SITUATION, slot] = state.last_situation[slot] == 2
     half_part = DAY // DAYPARTS // 2
@@ -129,31 +129,31 @@ def describe_candidates(state: State, now: int, local_time: int, out: Array) -> 
     _shares(state.when[early], state.when[late], out[DAYPART_SHARE])
     days_like_this = state.when[day_type(local_time)]
     _shares(days_like_this, days_like_this, out[DAY_TYPE_SHARE])
-    for slot in range(SLOTS):
+    for slot in range(slots):
         out[BLEND, slot] = _scaled_share(log2(blended_chance(state, slot) + f32(0.001)))
     for count in range(COUNTS):
         total = log2(state.totals[count] + f32(0.1))
-        for slot in range(SLOTS):
+        for slot in range(slots):
             out[FIRST_SHARE + count, slot] = _scaled_share(log_count(state, count, slot) - total)
     for expert in range(EXPERTS):
-        for slot in range(SLOTS):
+        for slot in range(slots):
             smoothed = chance(state, expert, slot) + f32(0.008)
             out[FIRST_EXPERT + expert, slot] = log2(smoothed) * f32(0.3) + f32(1.5)
 
 
-@compiled_in_place
+@inlined
 def _spread(values: Array, out: Array) -> None:
-    for slot in range(SLOTS):
+    for slot in range(len(out)):
         out[slot] = f32(values[slot]) * f32(2) * _BYTE - f32(1.5)
 
 
-@compiled_in_place
+@inlined
 def _shares(counts: Array, more_counts: Array, out: Array) -> None:
     total = 16
-    for slot in range(SLOTS):
+    for slot in range(len(out)):
         total += counts[slot] + more_counts[slot]
     log_total = log2(total)
-    for slot in range(SLOTS):
+    for slot in range(len(out)):
         count = f32(counts[slot]) + f32(more_counts[slot]) + f32(2)
         out[slot] = _scaled_share(log2(count) - log_total)
 

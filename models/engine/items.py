@@ -1,5 +1,7 @@
 """The apps or contacts that a user's state holds: finding, admitting and evicting them."""
 
+import numpy as np
+
 from nextcast.models.compiled import Array, compiled_in_place
 from nextcast.models.engine.scales import f32, log2
 from nextcast.models.engine.state import (
@@ -30,7 +32,8 @@ def history_span(state: State) -> int:
 @compiled_in_place
 def log_count(state: State, count: int, slot: int) -> float:
     """log2 of an item's decayed count as of the user's last step."""
-    seconds = f32(state.last_step_clock - min(state.used[slot], state.last_step_clock))
+    latest = state.last_step_clock
+    seconds = f32(np.uint32(latest - min(state.used[slot], latest)))
     age = f32(state.since[slot]) if count >= LAST_FIVE else seconds
     stored = f32(state.count[count, slot]) * f32(1 / COUNT_STEPS) + f32(COUNT_FLOOR)
     return stored - age * (f32(1) / HALF_LIVES[count])  # type: ignore[no-any-return]
