@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nextcast.models.compiled import Array, compiled_in_place
+from nextcast.models.compiled import Array, compiled_in_place, copy_into
 from nextcast.models.engine.clock import DAY
 from nextcast.models.engine.observe import NOT_A_TARGET
 from nextcast.models.engine.state import SLOTS
@@ -64,14 +64,12 @@ def choose(
     for index in range(len(moments)):
         moment, outcome = moments[index], outcomes[index]
         source = moment.scorer_chances[:] if moment.cold else chances[index]
-        for slot in range(SLOTS + 1):
-            outcome.chances[slot] = source[slot]
-        for slot in range(SLOTS):
-            outcome.slot_keys[slot] = moment.keys[slot]
+        copy_into(source, outcome.chances)
+        copy_into(moment.keys, outcome.slot_keys)
         for horizon in range(len(HORIZONS)):
             usual = moment.usual_within[horizon]
             outcome.within[horizon] = within[index, horizon] if len(within) else usual
-        _pick_held(outcome)
+        _pick_held(outcome, len(source) - 1)
         row = min(index, len(suggested) - 1)
         _add_suggestions(outcome, suggested[row], shares[row], vocabulary_keys)
         outcome.position, outcome.history = moment.position, moment.history
@@ -87,12 +85,12 @@ def choose(
 
 
 @compiled_in_place
-def _pick_held(outcome: Any) -> None:
+def _pick_held(outcome: Any, slots: int) -> None:
     """Positive floats order as their bits do, so the slot rides in the lowest ones."""
     bits, ceiling = outcome.chances[:].view(np.int32), np.int32(2**31 - 1)
     for place in range(LIST_LENGTH):
         best = np.int32(0)
-        for slot in range(SLOTS):
+        for slot in range(slots):  # given the constant, the compiler would not vectorise this
             tagged = np.int32(bits[slot] & -SLOTS | SLOTS - 1 - slot)
             best = max(best, tagged if tagged < ceiling else np.int32(0))
         ceiling, slot = best, SLOTS - 1 - int(best & SLOTS - 1)
