@@ -2,13 +2,14 @@
 
 import base64
 import json
+import os
 import socket
 import sys
 import tempfile
 import threading
 import uuid
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +22,7 @@ JARS = "org.apache.kafka:kafka_2.13:4.2.1+org.slf4j:slf4j-simple:1.7.36"
 START_SECONDS = 180
 STOP_SECONDS = 30
 _READY = "Kafka Server started"
+_CLEANER_THREAD = "kafka-log-clean"  # as much of the name as Linux keeps
 
 _JVM_OPTIONS = (
     "-Xms256m",
@@ -118,6 +120,7 @@ class Broker:
             if not self._child.wait_for(_READY, START_SECONDS):
                 self.check()
                 raise NextcastError(f"Kafka did not start within {START_SECONDS} s")
+        _compact_in_idle_time(self._child.process.pid)
 
     def check(self) -> None:
         """Raise if Kafka has ended by itself."""
@@ -188,6 +191,14 @@ def _claim(port: int) -> int:
             return int(listener.getsockname()[1])
     except OSError:
         raise NextcastError(f"port {port} is in use or reserved; pass another --port") from None
+
+
+def _compact_in_idle_time(pid: int) -> None:
+    """Compaction fills a core for seconds. On Linux, its thread can make way for all others."""
+    for name in Path(f"/proc/{pid}/task").glob("*/comm"):
+        with suppress(OSError):  # the thread has ended, or a sandbox forbids this
+            if sys.platform == "linux" and name.read_text().startswith(_CLEANER_THREAD):
+                os.sched_setscheduler(int(name.parent.name), os.SCHED_IDLE, os.sched_param(0))
 
 
 def _as_properties(settings: Mapping[str, str]) -> str:

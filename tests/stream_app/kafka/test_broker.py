@@ -1,6 +1,8 @@
+import os
 import signal
 import socket
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -36,6 +38,13 @@ def test_the_broker_keeps_its_data_listens_on_loopback_and_never_outlives_the_co
                 process.send_signal(ending)
         assert process.returncode == status
         wait_until(lambda children=children: not still_running(children))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux schedules single threads")
+def test_compaction_alone_runs_in_idle_time():
+    with Broker() as kafka:
+        threads = psutil.Process(kafka.pid).threads()
+        assert [os.sched_getscheduler(thread.id) for thread in threads].count(os.SCHED_IDLE) == 1
 
 
 def test_a_port_in_use_is_named_and_no_folder_is_left():
