@@ -24,8 +24,8 @@ from nextcast.producers.logs.tables.table import (
 
 _DAY_ZERO = r"^1899-12-3[01] "  # a time of day or a duration is stored as a moment of this day
 MAX_CELLS = 100_000_000  # from A1 to the last value; the reader sets memory aside for each
-_LAST_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
+_FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{7})')  # with none, a sheet is well within that
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str, Table]]:
@@ -56,21 +56,23 @@ def workbook_tables(source: Source, search: HeaderSearch) -> Iterator[tuple[str,
 def _refuse_vast_sheets(name: str, data: bytes) -> None:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as book:
         for path in (path for path in book.namelist() if path.startswith("xl/worksheets/")):
-            with book.open(path) as sheet:
-                part = sheet.read(2**20)
-                # The stated corner counts cells that are only formatted, so it can only acquit.
-                if _area(*_corner(_LAST_CORNER.findall(part))) <= MAX_CELLS:
-                    continue
-                corners = []
-                while part:
-                    corners.append(_corner(_FILLED_CELL.findall(part)))
-                    part = sheet.read(2**20)
-            column, row = _corner(corners)
+            # The corner that a sheet states can be absent or wrong, so its cells are looked at.
+            if not any(map(_FAR_CELL.search, _parts(book, path))):
+                continue
+            column, row = _corner([_corner(_FILLED_CELL.findall(p)) for p in _parts(book, path)])
             if _area(column, row) > MAX_CELLS:
                 raise NotALog(
                     f"{name}: a sheet's values reach to column {column.decode()} and row "
                     f"{int(row)}, over {MAX_CELLS:,} cells; delete the stray ones, or save as CSV"
                 )
+
+
+def _parts(book: zipfile.ZipFile, path: str) -> Iterator[bytes]:
+    """They overlap, so that each tag is whole in one."""
+    with book.open(path) as sheet:
+        part = b""
+        while more := sheet.read(2**20):
+            yield (part := part[-256:] + more)
 
 
 def _corner(cells: list[tuple[bytes, bytes]]) -> tuple[bytes, bytes]:

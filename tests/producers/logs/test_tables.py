@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 from datetime import date, datetime, time
 
@@ -215,13 +216,17 @@ def test_a_nested_value_is_no_name(read):
 
 
 @pytest.mark.parametrize("stray", ["note", None], ids=["a value", "only a format"])
-def test_a_far_corner_refuses_a_workbook_only_if_it_holds_a_value(read, stray):
-    data = io.BytesIO()
-    with xlsxwriter.Workbook(data) as book:
+@pytest.mark.parametrize("stated", [rb"\g<0>", b"", b'<dimension ref="A1:B2"/>'])
+def test_a_far_corner_refuses_a_workbook_only_if_it_holds_a_value(read, stray, stated):
+    written, data = io.BytesIO(), io.BytesIO()
+    with xlsxwriter.Workbook(written) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["time", "app"])
         sheet.write_row(1, 0, ["2020-01-02 10:00:00", "maps"])
         sheet.write("XFD1048576", stray, book.add_format({"bold": True}))
+    with zipfile.ZipFile(written) as parts, zipfile.ZipFile(data, "w") as edited:
+        for name in parts.namelist():
+            edited.writestr(name, re.sub(rb"<dimension [^>]*>", stated, parts.read(name)))
     if stray:
         with pytest.raises(NextcastError, match="column XFD and row 1048576"):
             read(data.getvalue(), "log.xlsx")
