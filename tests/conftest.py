@@ -32,10 +32,12 @@ def broker():
 def fresh_topics(broker, **settings):
     """A connection with a prefix of its own, whose topics are deleted afterwards."""
     connection = Connection(broker, prefix=f"test-{uuid.uuid4().hex[:12]}", **settings)
-    yield connection
-    with connection.admin() as admin:
-        if topics := [name for name in admin.list_topics() if name.startswith(connection.prefix)]:
-            admin.delete_topics(topics, raise_errors=False)
+    try:
+        yield connection
+    finally:
+        with connection.admin() as admin:
+            if topics := [name for name in admin.list_topics() if connection.prefix in name]:
+                admin.delete_topics(topics, raise_errors=False)
 
 
 @pytest.fixture

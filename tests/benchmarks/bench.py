@@ -1,11 +1,9 @@
 """What the benchmarks of one run share: sizes, a broker, folders and each other's results."""
 
 import os
-import sys
 import tempfile
 import time
-import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +12,9 @@ import platformdirs
 
 from nextcast.producers.connection import Connection
 from nextcast.stream_app.kafka.broker import Broker
+from tests.conftest import fresh_topics
 
 ROOT = Path(__file__).parents[2]
-NEXTCAST = [sys.executable, "-m", "nextcast.stream_app"]
 CACHE = platformdirs.user_cache_path("nextcast") / "bench"
 
 
@@ -66,16 +64,8 @@ class Bench(ExitStack):
     def admin(self):
         return self.enter_context(Connection(self.broker).admin())
 
-    @contextmanager
     def topics(self):
-        """A connection with a fresh prefix, whose topics are deleted afterwards."""
-        admin = self.admin  # opened before these topics, so that it is closed after them
-        connection = Connection(self.broker, f"bench-{uuid.uuid4().hex[:8]}")
-        try:
-            yield connection
-        finally:
-            if names := [name for name in admin.list_topics() if connection.prefix in name]:
-                admin.delete_topics(names, raise_errors=False)
+        return fresh_topics(self.broker)
 
 
 def flags(connection):

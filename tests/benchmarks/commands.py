@@ -7,10 +7,11 @@ import time
 from nextcast.producers.logs.event_json import event_lines
 from nextcast.producers.simulator import simulate
 from tests.benchmarks import serving
-from tests.benchmarks.bench import CACHE, NEXTCAST, Figure, flags
+from tests.benchmarks.bench import CACHE, Figure, flags
 from tests.benchmarks.in_process import batched_forward_rate
 from tests.benchmarks.population import Population
 from tests.benchmarks.throughput import common_load, one_worker
+from tests.conftest import NEXTCAST
 
 _YEAR_2001 = 978_307_200_000  # leaves three busy users decades before the present
 _REPLAYED = 1_500_000

@@ -16,9 +16,10 @@ from nextcast.stream_app.kafka.broker import free_port
 from nextcast.stream_app.kafka.child import Child
 from nextcast.stream_app.worker.changelog import Changelog, Position, changelog_topic
 from nextcast.stream_app.worker.layout import prepare_topics
-from tests.benchmarks.bench import CACHE, NEXTCAST, ROOT, check_running, flags, wait_for
+from tests.benchmarks.bench import CACHE, ROOT, check_running, flags, wait_for
 from tests.benchmarks.peers.environments import python_of
 from tests.benchmarks.population import app_names
+from tests.conftest import NEXTCAST
 
 WARM_UP_SECONDS = 3
 _QUIET_SECONDS = 0.5  # without a changelog record, after which a checkpoint counts as complete
