@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -79,8 +79,8 @@ class EventBatch:
     @classmethod
     def from_events(cls, events: Sequence[Event], arrival: int | Sequence[int] | Array) -> Self:
         users, items, cells, event_ids, rows = [], [], [], [], []
-        arrivals = repeat(arrival) if isinstance(arrival, int | np.integer) else arrival
-        for event, arrived in zip(events, arrivals, strict=False):
+        arrivals = [arrival] * len(events) if isinstance(arrival, int) else arrival
+        for event, arrived in zip(events, arrivals, strict=True):
             duration = down = up = cell = event_id = None
             if isinstance(event, AppEvent):
                 item, code = event.app, APP

@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from nextcast.models.batch import EventBatch
 from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.model import Model
@@ -52,7 +54,7 @@ class Predict:
             await worker.outbox.send(topic, keys, step.texts(), applied.partition)
             worker.counts["predictions", kind] += len(keys)
         worker.counts["events", kind] += len(applied.batch)
-        worker.counts["ignored", kind] += len(applied.batch) - int(step.accepted.sum())
+        worker.counts["ignored", kind] += len(applied.batch) - int(np.count_nonzero(step.accepted))
         for observe in worker.observers:
             observe(applied)
 
@@ -79,7 +81,9 @@ def warm_up(model: Model) -> None:
     ]
     batch = EventBatch.from_events(events, 0)
     partitions_of(batch.users, 1)
-    engine = Engine(model.kind, model)
+    engine = Engine(model.kind)
+    engine.step(batch.take(slice(1)))
+    engine.model = model  # as a swap, which has code of its own
     step = engine.step(batch)
     list(record_batches([b"u"] * len(step), step.texts()))
     for key, value in engine.take_changes():

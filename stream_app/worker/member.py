@@ -22,7 +22,7 @@ from nextcast.stream_app.worker.shard import Shard
 
 _FRESH_SECONDS = 2
 # Unpaced, a light stream comes a record or two at a time, and those fetches use up the core.
-_FEW_RECORDS, _SHORTEST_ROUND = 128, 0.006
+_FEW_RECORDS, _SHORTEST_ROUND = 128, 0.004
 _FAVOURED_ROUNDS = 16  # in a row, after which every partition gets a fetch
 log = logging.getLogger(__name__)
 
