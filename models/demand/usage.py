@@ -77,8 +77,9 @@ def usage_of(batch: EventBatch, step: Step, calls: bool) -> Usage:
     rows = np.zeros(len(batch), USAGE)
     _fill(rows, *pack(batch.users), batch.numbers, step.outcomes, calls)
     usage = Usage(rows, batch.cells, [""] * len(batch) if calls else batch.items)
-    mask = counted(batch, step)
-    return usage if mask.all() else usage.take(mask)
+    return (
+        usage if np.count_nonzero(step.accepted) == len(batch) else usage.take(counted(batch, step))
+    )
 
 
 def usage_of_counters(counters: Sequence[CellCounter], arrivals: Sequence[int] | int) -> Usage:

@@ -30,28 +30,30 @@ class Relay:
         batch, step = applied.batch, applied.step
         self._frontier = min(applied.records[-1].timestamp, now_ms())
         usage = usage_of(batch, step, applied.kind == "contact")
-        offsets = np.array(applied.offsets)[counted(batch, step)]
+        offsets = np.array(applied.offsets)
+        if len(usage.rows) < len(batch):
+            offsets = offsets[counted(batch, step)]
         if applied.backfill:  # history is no demand, but an erasure among it counts
             erasures = usage.rows["type"] == ERASE
             usage, offsets = usage.take(erasures), offsets[erasures]
         self._waiting.append((usage, offsets))
         self._waiting_rows += len(offsets)
         if self._waiting_rows >= _FULL_REPORT:
-            await self._send()
-
-    async def _send(self) -> None:
-        waiting, self._waiting, self._waiting_rows = self._waiting, [], 0
-        if waiting:
-            usage = Usage.concatenate([usage for usage, _ in waiting])
-            offsets = np.concatenate([offsets for _, offsets in waiting])
-            await send_reports(
-                self._worker, list(reports_of(self._source, now_ms(), usage, offsets))
-            )
+            await send_reports(self._worker, self._take_reports())
 
     async def tick(self, caught_up: bool) -> None:
-        await self._send()
         frontier = now_ms() - _STALE_MS if caught_up else self._frontier
-        await send_reports(self._worker, [heartbeat(self._source, now_ms(), frontier)])
+        # In one batch: a second would hold up the stream until Kafka had taken the first.
+        reports = [*self._take_reports(), heartbeat(self._source, now_ms(), frontier)]
+        await send_reports(self._worker, reports)
+
+    def _take_reports(self) -> list[bytes]:
+        waiting, self._waiting, self._waiting_rows = self._waiting, [], 0
+        if not waiting:
+            return []
+        usage = Usage.concatenate([usage for usage, _ in waiting])
+        offsets = np.concatenate([offsets for _, offsets in waiting])
+        return list(reports_of(self._source, now_ms(), usage, offsets))
 
 
 async def send_reports(worker: Worker, reports: list[bytes]) -> None:

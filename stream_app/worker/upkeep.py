@@ -49,8 +49,11 @@ class Upkeep:
 
     async def keep_ticking(self) -> None:
         while True:
-            await asyncio.sleep(1)
-            for place in list(self._member.feeding):
+            places = list(self._member.feeding)
+            if not places:
+                await asyncio.sleep(1)
+            for place in places:
+                await asyncio.sleep(1 / len(places))  # in turn, so that their pauses do not add up
                 await self._member.turn.acquire()  # kept after a failure, like the pump's
                 if shard := self._member.feeding.get(place):
                     await shard.state.tick(self._member.caught_up(shard))
