@@ -39,7 +39,7 @@ NUMBERS = np.dtype(
         ("type", "<i4"),
     ]
 )
-_pack_numbers = struct.Struct("<qqdqqii").pack
+_pack_numbers = struct.Struct("<qqdqqii").pack  # one row of NUMBERS
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 _MILLISECOND = timedelta(milliseconds=1)
@@ -50,7 +50,7 @@ def split_time(time: datetime | int) -> tuple[int, int]:
     """Epoch milliseconds, and the offset from UTC in minutes. A datetime must have a zone."""
     if isinstance(time, int):
         return time, 0
-    # By its parts, since subtracting and dividing times takes three times as long.
+    # By its parts, since subtracting and dividing times takes twice as long.
     zone: Any = time.tzinfo
     shift = zone.utcoffset(time)
     east = shift.days * 86_400 + shift.seconds

@@ -77,9 +77,8 @@ def usage_of(batch: EventBatch, step: Step, calls: bool) -> Usage:
     rows = np.zeros(len(batch), USAGE)
     _fill(rows, *pack(batch.users), batch.numbers, step.outcomes, calls)
     usage = Usage(rows, batch.cells, [""] * len(batch) if calls else batch.items)
-    return (
-        usage if np.count_nonzero(step.accepted) == len(batch) else usage.take(counted(batch, step))
-    )
+    all_count = np.count_nonzero(step.accepted) == len(batch)
+    return usage if all_count else usage.take(counted(batch, step))
 
 
 def usage_of_counters(counters: Sequence[CellCounter], arrivals: Sequence[int] | int) -> Usage:
