@@ -5,11 +5,12 @@ Both are pinned exactly, and tests/stream_app/worker/test_internals.py fails whe
 
 import struct
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.protocol.produce import ProduceRequest_v7
 from aiokafka.protocol.types import String
@@ -90,6 +91,21 @@ def _encode_produce_request(request: Any) -> bytes:
 
 _STRING = String("utf-8")
 ProduceRequest_v7.encode = _encode_produce_request  # the version that it speaks to Kafka 2.1 on
+
+
+def _noticing_a_break(send: Callable[..., Any]) -> Callable[..., Any]:
+    """uvloop raises RuntimeError on a closed socket, which would end aiokafka's tasks unseen."""
+
+    def checked(link: Any, *arguments: Any, **named: Any) -> Any:
+        if link._writer is not None and link._writer.is_closing():
+            link.close(reason=CloseReason.CONNECTION_BROKEN)  # `send` then says so, and is retried
+        return send(link, *arguments, **named)
+
+    return checked
+
+
+AIOKafkaConnection.send = _noticing_a_break(AIOKafkaConnection.send)
+AIOKafkaConnection._send_sasl_token = _noticing_a_break(AIOKafkaConnection._send_sasl_token)
 
 
 def generation_of(consumer: AIOKafkaConsumer) -> int:

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import faust
 import pytest
+import uvloop
 from aiokafka import AIOKafkaConsumer
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaConnectionError
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.produce import ProduceRequest
 from faust.tables import TableManager
 from faust.transport.drivers.aiokafka import Consumer
@@ -67,3 +71,17 @@ def test_a_consumer_yields_raw_records_and_rejoins_on_request(connection):
 
     send_events(connection, [simulated(users=1)])
     asyncio.run(consume())
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_request_on_a_link_that_has_just_broken_is_an_error_that_aiokafka_retries(broker, turns):
+    async def send_after_the_break():
+        host, port = broker.split(":")
+        link = await create_conn(host, int(port))
+        link._writer.transport.abort()
+        for _ in range(turns):  # aiokafka takes a few to notice
+            await asyncio.sleep(0)
+        with pytest.raises(KafkaConnectionError):
+            await link.send(MetadataRequest([]))
+
+    uvloop.run(send_after_the_break())
