@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from aiokafka.errors import KafkaError, ProducerFenced
+from aiokafka.errors import InvalidTxnState, KafkaError, ProducerFenced, UnknownError
 
 from nextcast.models.errors import NextcastError
 from nextcast.stream_app.worker.member import Member
@@ -14,6 +14,9 @@ from nextcast.stream_app.worker.outbox import Outbox
 from nextcast.stream_app.worker.shard import Shard
 from nextcast.stream_app.worker.table import CheckpointedTable
 
+# What Kafka can answer in place of ProducerFenced in the instant of a takeover: 4.2 fails a commit
+# with an internal error, and older brokers find a write outside its transaction (KAFKA-19690).
+_PERHAPS_FENCED = (UnknownError, InvalidTxnState)
 log = logging.getLogger(__name__)
 
 
@@ -29,6 +32,7 @@ class Upkeep:
         self._member = member
         self._outbox = outbox
         self._counts = counts
+        self._doubted: set[str] = set()  # changelogs whose last checkpoint was perhaps fenced
 
     def shards(self) -> list[Shard[Any]]:
         return [shard for table in self._tables for shard in table.shards.restored()]
@@ -85,20 +89,29 @@ class Upkeep:
         try:
             written = await shard.checkpoint(self._member.turn, self._outbox, lag)
         except KafkaError as error:
-            if shard not in self.shards():
-                return
-            if not isinstance(error, ProducerFenced):
-                raise NextcastError(
-                    f"Kafka did not take a checkpoint for {shard.changelog.name} "
-                    f"({type(error.__cause__ or error).__name__}); nothing is lost: check that "
-                    "topic and start the worker again"
-                ) from None
-            log.warning("Another worker has taken %s; asking the group", shard.changelog.name)
-            self._counts["fenced", ""] += 1
-            for table in self._tables:
-                table.shards.drop(shard)
-            self._member.stop_feeding()
-            self._member.rejoin()
+            if shard in self.shards():
+                self._give_up(shard, error.__cause__ or error)
         else:
-            self._counts["checkpoints", ""] += written > 0
+            if written:
+                self._doubted.discard(shard.changelog.name)
+                self._counts["checkpoints", ""] += 1
             self._counts["changelog_bytes", ""] += written
+
+    def _give_up(self, shard: Shard[Any], refusal: BaseException) -> None:
+        """Whoever gets the partition next restores what was committed, so dropping it is safe."""
+        name, reason = shard.changelog.name, type(refusal).__name__
+        if isinstance(refusal, ProducerFenced):
+            log.warning("Another worker has taken %s; asking the group", name)
+        elif isinstance(refusal, _PERHAPS_FENCED) and name not in self._doubted:
+            self._doubted.add(name)
+            log.warning("Another worker may have taken %s (%s); asking the group", name, reason)
+        else:
+            raise NextcastError(
+                f"Kafka did not take a checkpoint for {name} ({reason}); nothing is lost: "
+                "check that topic and start the worker again"
+            ) from None
+        self._counts["fenced", ""] += 1
+        for table in self._tables:
+            table.shards.drop(shard)
+        self._member.stop_feeding()
+        self._member.rejoin()

@@ -3,10 +3,12 @@ import signal
 import subprocess
 import time
 from dataclasses import replace
+from itertools import repeat
 from types import SimpleNamespace
 
 import pytest
 from aiokafka import AIOKafkaProducer
+from aiokafka.producer.sender import EndTxnHandler
 from kafka import TopicPartition
 
 from nextcast.models.errors import NextcastError
@@ -29,6 +31,8 @@ from tests.stream_app.worker.running import (
     running,
     simulated,
 )
+
+UNKNOWN_ERROR, INVALID_TRANSACTION_STATE = -1, 48
 
 
 def assert_equals_replay_once(connection, batches):
@@ -59,6 +63,44 @@ def test_a_stop_with_no_time_to_save_repeats_nothing(connection, monkeypatch):
     send_events(connection, [second])
     process(connection)
     assert_equals_replay_once(connection, [first, second])
+
+
+def answer_commits_with(monkeypatch, codes):
+    """Kafka gives these codes in a race that is too narrow to arrange."""
+    handle = EndTxnHandler.handle_response
+
+    def altered(handler, response):
+        if handler._sender._txn_manager.transactional_id.endswith("app-state-0"):
+            response.error_code = next(codes, 0) or response.error_code
+        return handle(handler, response)
+
+    monkeypatch.setattr(EndTxnHandler, "handle_response", altered)
+
+
+def test_an_unclear_refusal_of_a_checkpoint_counts_as_fencing(connection, monkeypatch):
+    answer_commits_with(monkeypatch, iter([UNKNOWN_ERROR, 0, INVALID_TRANSACTION_STATE]))
+    whole, batches = simulated(users=40), []
+    with running(connection) as worker:
+        for start in range(0, len(whole), 50):
+            batches.append(whole.take(slice(start, start + 50)))
+            send_events(connection, batches[-1:])
+            worker.drain()
+            if worker.counts["fenced", ""] == 2:
+                break
+        worker.wait(lambda: worker.ready)
+    assert worker.counts["fenced", ""] == 2
+    assert not problems(verify(connection, batches))
+
+
+def test_an_unclear_refusal_that_comes_again_stops_the_worker(connection, monkeypatch):
+    answer_commits_with(monkeypatch, repeat(UNKNOWN_ERROR))
+    why = r"app-state partition 0 \(UnknownError\)"
+    with pytest.raises(NextcastError, match=why), running(connection) as worker:
+        for batch in halves(simulated(users=40)):
+            worker.wait(lambda: worker.ready)
+            send_events(connection, [batch])
+            worker.wait(lambda: worker.counts["fenced", ""])
+        worker.wait(lambda: False)
 
 
 def test_two_workers_share_the_users_and_know_each_others_share(connection):
