@@ -15,7 +15,7 @@ from nextcast.models.demand.protocol import DAY_MINUTES, MINUTE_MS
 from nextcast.models.demand.records import HORIZON_MINUTES
 from nextcast.models.demand.settings import DemandSettings
 from nextcast.models.demand.timeline import Timeline
-from nextcast.models.demand.usage import Usage, counted, joined, usage_of
+from nextcast.models.demand.usage import Usage, joined, usage_of
 from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.model import Model
 from nextcast.models.errors import NextcastError
@@ -81,10 +81,10 @@ def _predict(
             if not len(batch := whole.of_kind(kind)):
                 continue
             for engine, usages in zip(pair, parts, strict=True):
-                step = engine.step(batch)
-                usages.append(usage_of(batch, step, kind == "contact"))
+                usage, counted = usage_of(batch, engine.step(batch), kind == "contact")
+                usages.append(usage)
             local = batch.numbers["time"] + batch.numbers["utc_offset"] * MINUTE_MS
-            local_times.append(local[counted(batch, step)])
+            local_times.append(local[counted])
     apps = [app for usage in parts[0] for app in usage.apps]
     with_model, with_scorer = (Usage(joined([u.rows for u in part]), [], apps) for part in parts)
     return with_model, with_scorer, np.concatenate(local_times)

@@ -27,7 +27,8 @@ class DemandReplay:
         """Each step is the engine's for `batch.of_kind(kind)`."""
         for kind, step in steps.items():
             if len(step.accepted):
-                self.timeline.add(usage_of(batch.of_kind(kind), step, kind == "contact"))
+                usage, _ = usage_of(batch.of_kind(kind), step, kind == "contact")
+                self.timeline.add(usage)
         if len(batch):
             self._last_minute = max(
                 self._last_minute, int(batch.numbers["time"].max()) // MINUTE_MS

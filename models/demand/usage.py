@@ -66,19 +66,15 @@ def joined(chunks: Sequence[Array]) -> Array:
     return np.concatenate([np.empty(0, np.uint8), *(c.view(np.uint8) for c in chunks)]).view(USAGE)
 
 
-def counted(batch: EventBatch, step: Step) -> Array:
-    """A mask of the events that count: those that the engine accepted, and all erasures."""
-    mask: Array = step.accepted | (batch.numbers["type"] == ERASE)
-    return mask
-
-
-def usage_of(batch: EventBatch, step: Step, calls: bool) -> Usage:
-    """A row for each of one stream's events that is `counted`."""
+def usage_of(batch: EventBatch, step: Step, calls: bool) -> tuple[Usage, slice | Array]:
+    """Rows for one stream's accepted events and all its erasures, and which events those are."""
     rows = np.zeros(len(batch), USAGE)
     _fill(rows, *pack(batch.users), batch.numbers, step.outcomes, calls)
     usage = Usage(rows, batch.cells, [""] * len(batch) if calls else batch.items)
-    all_count = np.count_nonzero(step.accepted) == len(batch)
-    return usage if all_count else usage.take(counted(batch, step))
+    if np.count_nonzero(step.accepted) == len(batch):
+        return usage, slice(None)
+    counted = step.accepted | (batch.numbers["type"] == ERASE)
+    return usage.take(counted), counted
 
 
 def usage_of_counters(counters: Sequence[CellCounter], arrivals: Sequence[int] | int) -> Usage:

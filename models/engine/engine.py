@@ -46,11 +46,11 @@ class Engine:
         """Apply this stream's events, which must have no `faults`, and predict after each."""
         ahead = ahead and self.kind == "app"
         types = batch.numbers["type"]
-        erased = self._erasures and self.is_erased(batch).any()
-        if not (ahead or erased or ERASE in types.tolist()):
+        erased = self.is_erased(batch) if self._erasures else False
+        if not (ahead or np.count_nonzero(erased) or ERASE in types.tolist()):
             return self._apply(batch, False)
         erasing = types == ERASE
-        dropped = erasing | self.is_erased(batch)
+        dropped = erasing | erased
         parts, start = [], 0
         for stop in [*np.flatnonzero(erasing).tolist(), len(batch)]:
             if start:  # the erasure before these may cover more of them

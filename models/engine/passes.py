@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from nextcast.models.batch import EventBatch
-from nextcast.models.compiled import Array, compiled, compiled_in_place
+from nextcast.models.compiled import Array, compiled
 from nextcast.models.engine.model import Model, Scores, Vocabulary, model_tag
 from nextcast.models.engine.observe import View, new_scratch, observe
 from nextcast.models.engine.render import LONGEST_RECORD, OUTCOME, as_array, choose, write_lines
@@ -127,10 +127,9 @@ class Passes:
             wait(running)  # after an error or an interrupt, none may still be writing to `states`
 
     def adopt(self, states: Array, rows: Array, positions: Array) -> None:
-        if _has_strangers(states, rows, positions, self._tag):
-            strangers = _retag(states, rows[positions], self._tag)
-            if self.model and len(strangers):
-                self.model.adopt(states, strangers)
+        strangers = _retag(states, rows, positions, self._tag)
+        if self.model and len(strangers):
+            self.model.adopt(states, strangers)
 
     def predict(
         self,
@@ -167,21 +166,14 @@ class Passes:
             text = np.concatenate([text, np.empty_like(text)])
 
 
-@compiled_in_place
-def _has_strangers(states: Array, rows: Array, positions: Array, tag: int) -> bool:
-    found = False
-    for position in positions:
-        found |= states[rows[position]].model != tag
-    return found
-
-
 @compiled
-def _retag(states: Array, rows: Array, tag: int) -> Array:
-    """Give these users to a model. Returns those whose hidden state it must rebuild."""
-    strangers, count = np.empty_like(rows), 0
-    for row in rows:
-        if states[row].model != tag:
-            states[row].model = tag
-            strangers[count] = row
-            count += states[row].events > 0
+def _retag(states: Array, rows: Array, positions: Array, tag: int) -> Array:
+    """Give these events' users to a model. Returns those whose hidden state it must rebuild."""
+    strangers, count = np.empty(len(positions), np.int64), 0
+    for position in positions:
+        state = states[rows[position]]
+        if state.model != tag:
+            state.model = tag
+            strangers[count] = rows[position]
+            count += state.events > 0
     return strangers[:count]

@@ -55,8 +55,7 @@ class Step:
         return Texts(self.text, starts)
 
     def records(self) -> list[bytes]:
-        text, ends = self.text.tobytes(), self.outcomes["end"].tolist()
-        return [text[start : end - 1] for start, end in zip([0, *ends], ends, strict=False)]
+        return self.text.tobytes().splitlines()
 
     def predictions(self) -> list[Prediction]:
         return decode_prediction_lines(self.text.data)

@@ -12,7 +12,6 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from kafka import TopicPartition
 from kafka.errors import KafkaError
 from kafka.protocol.producer import InitProducerIdRequest, ProduceRequest
@@ -26,11 +25,10 @@ from nextcast.producers.cluster import REQUEST_MS, Cluster, check
 from nextcast.producers.connection import Connection
 from nextcast.producers.logs.event_json import event_records
 from nextcast.producers.partitioning import partitions_of
+from nextcast.producers.record_batch import Headers, Values, record_batches
 from nextcast.producers.topics import BACKFILL_HEADER, EVENT_TOPICS, ensure_topics
 
-BATCH_BYTES = 500_000  # half of what a broker accepts by default
-Records = Iterable[tuple[bytes | None, bytes | None]]  # keys and values
-Headers = Sequence[tuple[str, bytes]]
+Records = tuple[Values, Values]  # keys and values
 Routes = dict[TopicPartition, Array]  # the rows of a batch that go to each partition
 
 
@@ -83,7 +81,7 @@ class Sender:
         keys = np.array(list(map(str.encode, batch.users)), object)
         values = np.array(event_records(batch) if len(batch) else [], object)
         records = {
-            partition: zip(keys[rows].tolist(), values[rows].tolist(), strict=True)
+            partition: (keys[rows].tolist(), values[rows].tolist())
             for partition, rows in (self.route(batch) if routes is None else routes).items()
         }
         self._write(records, [(BACKFILL_HEADER, b"1")] if backfill else [])
@@ -97,13 +95,13 @@ class Sender:
         headers: Headers = (),
     ) -> None:
         """Send bytes as they are, to one partition of an event topic."""
-        self._write({TopicPartition(topic, partition): zip(keys, values, strict=True)}, headers)
+        self._write({TopicPartition(topic, partition): (keys, values)}, headers)
 
     def _write(self, records: Mapping[TopicPartition, Records], headers: Headers) -> None:
         if self._failed:  # the broker may hold a batch that we have not counted
             raise NextcastError("this Sender has failed or was interrupted; open a new one")
         self._failed = True
-        streams = {p: self._batches(p, pairs, list(headers)) for p, pairs in records.items()}
+        streams = {p: self._batches(p, columns, headers) for p, columns in records.items()}
         with self._explained():
             while batches := {p: b for p, stream in streams.items() for b in islice(stream, 1)}:
                 self.cluster.retry(lambda: self._produce(batches))
@@ -114,26 +112,9 @@ class Sender:
     ) -> Iterator[tuple[bytes, int]]:
         """Record batches with their counts. Ask for the next once the last is acknowledged."""
         now = now_ms()
-        builder, count = self._builder(partition), 0
-        for key, value in records:
-            if builder.append(count, now, key, value, headers) is None:
-                yield bytes(builder.build()), count
-                builder, count = self._builder(partition), 0
-                builder.append(count, now, key, value, headers)  # an empty batch takes any record
-            count += 1
-        if count:
-            yield bytes(builder.build()), count
-
-    def _builder(self, partition: TopicPartition) -> DefaultRecordBatchBuilder:
-        return DefaultRecordBatchBuilder(
-            magic=2,
-            compression_type=0,
-            is_transactional=0,
-            producer_id=self.producer[0],
-            producer_epoch=self.producer[1],
-            base_sequence=self.progress[partition].count % 2**31,
-            batch_size=BATCH_BYTES,
-        )
+        for batch in record_batches(*records, headers):
+            batch.seal(now, False, (*self.producer, self.progress[partition].count % 2**31))
+            yield batch.data.tobytes(), batch.records
 
     def _produce(self, batches: dict[TopicPartition, tuple[bytes, int]]) -> None:
         """Send one batch per partition, and strike out each that is acknowledged."""

@@ -5,7 +5,7 @@ import numpy as np
 from nextcast.models.batch import ERASE
 from nextcast.models.compiled import Array
 from nextcast.models.demand.reports import heartbeat, reports_of
-from nextcast.models.demand.usage import Usage, counted, usage_of
+from nextcast.models.demand.usage import Usage, usage_of
 from nextcast.models.events import Kind
 from nextcast.models.wall_clock import now_ms
 from nextcast.stream_app.demand.topics import USAGE
@@ -27,12 +27,9 @@ class Relay:
         self._waiting_rows = 0
 
     async def apply(self, applied: Applied) -> None:
-        batch, step = applied.batch, applied.step
         self._frontier = min(applied.records[-1].timestamp, now_ms())
-        usage = usage_of(batch, step, applied.kind == "contact")
-        offsets = np.array(applied.offsets)
-        if len(usage.rows) < len(batch):
-            offsets = offsets[counted(batch, step)]
+        usage, counted = usage_of(applied.batch, applied.step, applied.kind == "contact")
+        offsets = np.array(applied.offsets)[counted]
         if applied.backfill:  # history is no demand, but an erasure among it counts
             erasures = usage.rows["type"] == ERASE
             usage, offsets = usage.take(erasures), offsets[erasures]

@@ -13,9 +13,9 @@ from nextcast.models.engine.engine import Engine
 from nextcast.models.engine.model import Model
 from nextcast.models.events import AppEvent, CallEvent, Event, Kind
 from nextcast.producers.partitioning import partitions_of
+from nextcast.producers.record_batch import record_batches
 from nextcast.stream_app.worker.delivery import Fetch
 from nextcast.stream_app.worker.intake import sort_out
-from nextcast.stream_app.worker.record_batch import record_batches
 from nextcast.stream_app.worker.rejected import Rejected
 from nextcast.stream_app.worker.state import Applied, Users
 

@@ -32,21 +32,20 @@ class Fetch(Generic[S]):
 class Delivery:
     """Fetches of one topic. Nothing runs between them, so their outputs leave in one request."""
 
-    topic: str
     fetches: list[tuple[Shard[Any], Fetch[Any]]] = field(default_factory=list)
-    records: int = 0
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 def deliveries(fetched: Iterable[tuple[Shard[Any], list[Record]]]) -> list[Delivery]:
     made: list[Delivery] = []
+    topic, room = None, 0
     for shard, records in sorted(fetched, key=lambda pair: pair[0].source.topic):
         for fetch in _fetches(shard, records):
-            size = len(fetch.records)
-            if not made or made[-1].topic != fetch.topic or made[-1].records + size > MOST_RECORDS:
-                made.append(Delivery(fetch.topic))
+            if fetch.topic != topic or len(fetch.records) > room:
+                made.append(Delivery())
+                topic, room = fetch.topic, MOST_RECORDS
             made[-1].fetches.append((shard, fetch))
-            made[-1].records += size
+            room -= len(fetch.records)
     return made
 
 

@@ -22,7 +22,7 @@ from faust.types.tuples import Message
 from mode import Service
 
 from nextcast.models.wall_clock import now_ms
-from nextcast.stream_app.worker.record_batch import RecordBatch, Values, record_batches
+from nextcast.producers.record_batch import RecordBatch, Values, record_batches
 
 # aiokafka
 

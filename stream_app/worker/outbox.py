@@ -12,8 +12,8 @@ from aiokafka.partitioner import murmur2
 
 from nextcast.models.errors import NextcastError
 from nextcast.producers.connection import Connection
+from nextcast.producers.record_batch import Values
 from nextcast.stream_app.worker.internals import batches
-from nextcast.stream_app.worker.record_batch import Values
 
 
 def new_producer(connection: Connection, **settings: Any) -> AIOKafkaProducer:

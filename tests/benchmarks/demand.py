@@ -15,7 +15,7 @@ from nextcast.models.demand import snapshot
 from nextcast.models.demand.reducer import Reducer
 from nextcast.models.demand.reports import decode_report, heartbeat, reports_of
 from nextcast.models.demand.settings import DemandSettings
-from nextcast.models.demand.usage import counted, usage_of
+from nextcast.models.demand.usage import usage_of
 from nextcast.models.demand.warm_up import warm_up
 from nextcast.models.engine.engine import Engine
 from nextcast.producers.simulator import START, simulate
@@ -43,8 +43,9 @@ def measure(users, cells, minutes, speed):
             batch.numbers["arrival"] = now
             step = engine.step(batch)
             with timed("relay"):
-                offsets = counts["events"] + np.flatnonzero(counted(batch, step))
-                reports = list(reports_of("app", now, usage_of(batch, step, False), offsets))
+                usage, counted = usage_of(batch, step, False)
+                offsets = counts["events"] + np.arange(len(batch))[counted]
+                reports = list(reports_of("app", now, usage, offsets))
             with timed("intake"):
                 for report in [*reports, heartbeat("app", now, now + 9000)]:
                     reducer.add(decode_report(report))

@@ -10,7 +10,7 @@ from nextcast.models.demand.reducer import Reducer
 from nextcast.models.demand.replay import DemandReplay
 from nextcast.models.demand.reports import decode_report, heartbeat, reports_of
 from nextcast.models.demand.settings import DemandSettings
-from nextcast.models.demand.usage import counted, usage_of
+from nextcast.models.demand.usage import usage_of
 from nextcast.models.engine.engine import Engine
 from nextcast.models.events import AppEvent, IdleEvent
 from nextcast.producers.partitioning import partitions_of
@@ -80,9 +80,8 @@ class Partitions:
         for source, engine in self.engines.items():
             own = partitions_of(batch.users, self.count) == int(source.split("/")[1])
             part = batch.take(own & batch.belongs_to(engine.kind))
-            step = engine.step(part)
-            offsets = np.array([next(self._offsets) for _ in part.users])[counted(part, step)]
-            usage = usage_of(part, step, engine.kind == "contact")
+            usage, counted = usage_of(part, engine.step(part), engine.kind == "contact")
+            offsets = np.array([next(self._offsets) for _ in part.users])[counted]
             reports[source] = list(reports_of(source, self.now, usage, offsets))
         return reports
 

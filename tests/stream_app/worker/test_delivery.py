@@ -14,7 +14,8 @@ def fetched(topic, partition, count, answered=0):
 
 def test_small_fetches_of_one_topic_share_a_delivery():
     made = deliveries([fetched("apps", 0, 9), fetched("calls", 0, 1), fetched("apps", 1, 7)])
-    assert [(d.topic, d.records) for d in made] == [("apps", 16), ("calls", 1)]
+    shapes = [[(fetch.topic, len(fetch.records)) for _, fetch in d.fetches] for d in made]
+    assert shapes == [[("apps", 9), ("apps", 7)], [("calls", 1)]]
 
 
 sizes = st.integers(0, 3 * MOST_RECORDS)
@@ -27,7 +28,7 @@ def test_each_record_is_delivered_once_in_order_and_marked_if_it_was_answered(sh
     made = deliveries(partitions)
     for delivery in made:
         assert 0 < sum(len(fetch.records) for _, fetch in delivery.fetches) <= MOST_RECORDS
-        assert {shard.source.topic for shard, _ in delivery.fetches} == {delivery.topic}
+        assert len({shard.source.topic for shard, _ in delivery.fetches}) == 1
     for shard, records in partitions:
         its = [fetch for d in made for owner, fetch in d.fetches if owner is shard]
         assert [(r.offset, fetch.repeat) for fetch in its for r in fetch.records] == [

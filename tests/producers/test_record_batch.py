@@ -1,9 +1,10 @@
+import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nextcast.stream_app.worker.record_batch import BATCH_BYTES, record_batches
+from nextcast.producers.record_batch import BATCH_BYTES, record_batches
 from tests.models.engine.feeding import START, batch, engine, messy_log
 
 # Either side of each length at which a varint grows.
@@ -23,13 +24,17 @@ def read_back(keys, values):
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(texts, texts | st.none()), min_size=1, max_size=80), st.booleans())
-def test_a_batch_is_byte_for_byte_what_aiokafka_builds(records, transactional):
+@given(
+    st.lists(st.tuples(texts | st.none(), texts | st.none()), min_size=1, max_size=40),
+    st.lists(st.tuples(st.text(), st.binary(max_size=70)), max_size=2),
+    st.booleans(),
+)
+def test_a_batch_is_byte_for_byte_what_aiokafka_builds(records, headers, transactional):
     producer = (2**40, 3, 2**31 - 1)
     theirs = DefaultRecordBatchBuilder(2, 0, transactional, *producer, 2**30)
     for offset, (key, value) in enumerate(records):
-        theirs.append(offset, START, key, value, [])
-    (ours,) = record_batches(*zip(*records, strict=True))
+        theirs.append(offset, START, key, value, headers)
+    (ours,) = record_batches(*zip(*records, strict=True), headers)
     ours.seal(START, transactional, producer)
     assert ours.data.tobytes() == theirs.build()
 
@@ -40,6 +45,8 @@ def test_many_records_are_split_in_order_within_kafkas_limit():
     keys = [b"k%d" % n for n in range(len(values))]
     assert read_back(keys, values) == list(zip(keys, values, strict=True))
     assert read_back([], []) == []
+    with pytest.raises(ValueError, match="2 keys do not match 1 values"):
+        read_back([b"a", b"b"], [b"x"])
 
 
 def test_a_steps_lines_become_one_record_each():
