@@ -19,13 +19,15 @@ class Backlog:
     def __init__(self) -> None:
         self._chunks: list[tuple[int, Array]] = []  # each with its first minute
         self._sorted, self._minutes = _NO_ROWS, np.zeros(0, np.int64)
+        self._unsorted = 0  # rows in the chunks, of which a busy minute has thousands
 
     def __len__(self) -> int:
-        return len(self._sorted) + sum(len(rows) for _, rows in self._chunks)
+        return len(self._sorted) + self._unsorted
 
     def add(self, rows: Array) -> None:
         if len(rows):
             self._chunks.append((int(rows["time"].min()) // MINUTE_MS, rows))
+            self._unsorted += len(rows)
 
     def rows(self) -> Array:
         return joined([self._sorted, *(rows for _, rows in self._chunks)])
@@ -34,6 +36,7 @@ class Backlog:
         """Remove the rows under the mask that this function gives."""
         rows = self.rows()
         self._chunks, self._sorted, self._minutes = [], _NO_ROWS, self._minutes[:0]
+        self._unsorted = 0
         self.add(pick(rows, ~unwanted(rows)))
 
     def first_minute(self) -> int | None:
@@ -59,6 +62,7 @@ class Backlog:
             if start >= until:
                 self._chunks.append((start, rows))
                 continue
+            self._unsorted -= len(rows)
             early = rows["time"] < until * MINUTE_MS
             due.append(rows if early.all() else pick(rows, early))
             self.add(pick(rows, ~early))

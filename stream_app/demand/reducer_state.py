@@ -3,7 +3,10 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any, TypeVar
 
 from nextcast.models.demand import snapshot
 from nextcast.models.demand.publishing import Published
@@ -21,6 +24,13 @@ _ROUND_SECONDS = 0.4  # of closing minutes, after which new reports and a snapsh
 _SEND_SECONDS = 0.05
 _EXPIRY_SECONDS = 30
 _MOST_OWED_BYTES = 32 * 2**20  # of usage; beyond this the worker's events wait for the reducer
+# Always the same one: the allocator keeps each thread's largest minute, some 60 MB, for good.
+_THREAD = ThreadPoolExecutor(1, "demand")
+Result = TypeVar("Result")
+
+
+async def _in_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+    return await asyncio.wrap_future(_THREAD.submit(function, *arguments))
 
 
 class ReducerState:
@@ -59,9 +69,9 @@ class ReducerState:
         async with self._busy:
             records, self._queue, self._owed_bytes = self._queue, [], 0
             topic, end = self._worker.connection.topic("demand"), time.monotonic() + _ROUND_SECONDS
-            due = await asyncio.to_thread(self._apply, records)
+            due = await _in_thread(self._apply, records)
             while due and (time.monotonic() < end or self._reducer.overloaded()):
-                (keys, values), due = await asyncio.to_thread(self._close_minutes)
+                (keys, values), due = await _in_thread(self._close_minutes)
                 await self._worker.outbox.send(topic, keys, values, 0)
             if due:
                 self._owed_bytes += len(self._reducer.timeline.backlog) * USAGE.itemsize
@@ -71,7 +81,7 @@ class ReducerState:
         async with self._busy:
             if self._reached is None:
                 return [], None
-            parts = await asyncio.to_thread(snapshot.save, self._reducer)
+            parts = await _in_thread(snapshot.save, self._reducer)
             tombstones = [None] * (self._saved_parts - len(parts))
             self._saved_parts = len(parts)
             changes = [(n.to_bytes(4), part) for n, part in enumerate([*parts, *tombstones])]
