@@ -84,6 +84,10 @@ class Engine:
             self._table.remove(user)
         self._erasures.expire(before if markers_before is None else markers_before)
 
+    def count_changed(self) -> int:
+        """Users whose state `take_changes` would give."""
+        return self._table.count_changed()
+
     def take_changes(self, limit: int | None = None) -> list[Record]:
         """Changelog records for all that changed since the last call, or for `limit` users."""
         return self._table.take_changes(limit) + self._erasures.take_changes()

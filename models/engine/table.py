@@ -55,6 +55,9 @@ class UserTable:
         rows = np.flatnonzero(self.states["arrival"][: len(self._users)] < before)
         return [user for row in rows.tolist() if (user := self._users[row])]
 
+    def count_changed(self) -> int:
+        return int(np.count_nonzero(self.changed))
+
     def take_changes(self, limit: int | None) -> list[Record]:
         first = int(self.changed.argmax())
         for stop in (first + _NEARBY, None) if limit else (None,):

@@ -15,6 +15,9 @@ from nextcast.stream_app.worker.outbox import Outbox
 _IDLE_CHECKPOINT_SECONDS = 600
 # A user with many events in one interval is written once, so a backlog clears sooner with fewer.
 _BACKLOG_RECORDS, _BACKLOG_PATIENCE = 5000, 6
+# Writing a user costs nearly what an event does, so a backlog also waits for a few events to each.
+# The limit bounds a transaction, and what a successor has to redo.
+_RECORDS_PER_CHANGE, _MOST_RECORDS_AWAITED = 3, 750_000
 _PIECE = 200  # changes: one batch, and a pause of a millisecond or two
 _LONGEST_GAP = 0.01  # seconds between the half pieces that are written beside a live stream
 
@@ -33,6 +36,7 @@ class State(Protocol):
 class Divisible(Protocol):
     """State whose changes are too many to copy in one pause."""
 
+    def count_changed(self) -> int: ...
     def take_some_changes(self, limit: int) -> list[Change]: ...
 
 
@@ -89,8 +93,14 @@ class Shard(Generic[S]):
         self._due_at = self._saved_at + self._every * (1 - self.source.partition / self._partitions)
 
     def overdue(self, lag: int) -> bool:
-        patience = self._every * (_BACKLOG_PATIENCE - 1) if lag > _BACKLOG_RECORDS else 0
-        return time.monotonic() >= self._due_at + patience
+        late = time.monotonic() - self._due_at
+        if lag <= _BACKLOG_RECORDS:
+            return late >= 0
+        if late < self._every * (_BACKLOG_PATIENCE - 1):
+            return False
+        changed = self.state.count_changed() if isinstance(self.state, Divisible) else 0
+        awaited = min(_RECORDS_PER_CHANGE * changed, _MOST_RECORDS_AWAITED)
+        return self.offset - self._saved_offset >= awaited
 
     async def checkpoint(
         self, turn: asyncio.Lock, outbox: Outbox, lag: Callable[[], int | None]

@@ -52,6 +52,7 @@ class Users:
     ) -> None:
         self.engine = engine
         self.restore = engine.restore
+        self.count_changed = engine.count_changed
         self._partition = partition
         self._companions = companions
         self._idle_ms = int(settings.expire_after * 1000)

@@ -23,6 +23,7 @@ from tests.conftest import NEXTCAST
 
 WARM_UP_SECONDS = 3
 _QUIET_SECONDS = 0.5  # without a changelog record, after which a checkpoint counts as complete
+_LONGEST_SECONDS = 400
 _SEEDED_AT_ONCE = 20_000
 
 
@@ -92,9 +93,14 @@ def _consumer(bench):
     return bench.enter_context(KafkaConsumer(bootstrap_servers=bench.broker))
 
 
-def records_in(bench, topic, partitions=DEFAULT_PARTITIONS):
+def _end_offsets(bench, topic, partitions=DEFAULT_PARTITIONS):
     places = [TopicPartition(topic, number) for number in range(partitions)]
-    return sum(bench.once(_consumer).end_offsets(places).values())
+    ends = bench.once(_consumer).end_offsets(places)
+    return np.array([ends[place] for place in places])
+
+
+def records_in(bench, topic, partitions=DEFAULT_PARTITIONS):
+    return int(_end_offsets(bench, topic, partitions).sum())
 
 
 def cpu_seconds(child):
@@ -114,38 +120,42 @@ class Throughput:
     peak_bytes: float
 
 
-def steady_state(bench, children, sink, backlog, changelog=None):
+def steady_state(bench, children, sink, backlog, changelog=None, whole_cycle=False):
     """Measure one checkpoint interval, checkpoint included, while a backlog is being drained.
 
-    It starts after a warm-up, and slides later for as long as the checkpoint is being written.
+    It starts after a warm-up, and slides later until every partition has been checkpointed.
+    A `whole_cycle` runs from the first output to that moment, however long it takes.
     """
-    interval, samples = bench.options.interval, []
+    interval = bench.options.interval
     wait_for(lambda: records_in(bench, sink), *children)
-    started = written_at = time.monotonic()
-    while True:
-        check_running(*children)
-        written = records_in(bench, changelog) if changelog else 0
-        outputs, cpu, now = (
-            records_in(bench, sink),
-            sum(map(cpu_seconds, children)),
-            time.monotonic(),
-        )
-        if samples and written > samples[-1][3]:
-            written_at = now
-        samples.append((now, cpu, outputs, written, sum(map(resident_bytes, children))))
-        if outputs >= backlog:
-            raise RuntimeError("the backlog ran out before the measurement ended; raise --headroom")
-        saved = not changelog or (written > samples[0][3] and now - written_at > _QUIET_SECONDS)
-        if saved and now - started >= WARM_UP_SECONDS + interval:
-            break
-        if now - started > WARM_UP_SECONDS + 4 * interval:
-            if written == samples[0][3]:
-                raise RuntimeError("no checkpoint was written during the measurement")
-            break
-        time.sleep(0.1)
+    least = 0 if whole_cycle else WARM_UP_SECONDS + interval
+    samples = _watch(bench, children, sink, backlog, changelog, least)
     times, *columns, memory = np.array(samples).T
     # A checkpoint that outlasts the warm-up is counted whole, with all the events since then.
     first = np.flatnonzero(columns[2] == columns[2][0])[-1] if changelog else -1
-    begin = max(min(times[-1] - interval, times[first]), times[0])
+    begin = times[0] if whole_cycle else max(min(times[-1] - interval, times[first]), times[0])
     cpu, events, written = (column[-1] - np.interp(begin, times, column) for column in columns)
     return Throughput(events / cpu, events / (times[-1] - begin), written / events, memory.max())
+
+
+def _watch(bench, children, sink, backlog, changelog, seconds):
+    """Samples, for at least so long, and until outputs follow a checkpoint of every partition."""
+    samples, started = [], time.monotonic()
+    written_at, outputs_then = started, 0
+    before = _end_offsets(bench, changelog) if changelog else np.zeros(0)
+    while True:
+        check_running(*children)
+        written = _end_offsets(bench, changelog) if changelog else before
+        outputs, cpu = records_in(bench, sink), sum(map(cpu_seconds, children))
+        now = time.monotonic()
+        if samples and written.sum() > samples[-1][3]:
+            written_at, outputs_then = now, outputs
+        samples.append((now, cpu, outputs, written.sum(), sum(map(resident_bytes, children))))
+        if outputs >= backlog:
+            raise RuntimeError("the backlog ran out before the measurement ended; raise --headroom")
+        quiet = now - written_at > _QUIET_SECONDS and outputs > outputs_then
+        if (written > before).all() and quiet and now - started >= seconds:
+            return samples
+        if now - started > _LONGEST_SECONDS:
+            raise RuntimeError("no whole checkpoint was written during the measurement")
+        time.sleep(0.1)

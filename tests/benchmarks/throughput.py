@@ -34,7 +34,7 @@ def common_load(bench):
     return _load(bench, bench)
 
 
-def _drain(bench, load, name, workers=1, demand=False):
+def _drain(bench, load, name, workers=1, demand=False, whole_cycle=False):
     connection, events, _ = load
     # In a backlog the worker spaces its checkpoints out; this gives it the peers' interval.
     options = ["--checkpoint-every", bench.options.interval / _BACKLOG_PATIENCE]
@@ -47,12 +47,13 @@ def _drain(bench, load, name, workers=1, demand=False):
         path = bench.options.json.with_name(f"{name}.stacks")
         with profiled(children[0], path) if bench.options.profile else nullcontext():
             sink, log = connection.predictions_topic("app"), changelog_topic(connection, "app")
-            return serving.steady_state(bench, children, sink, events, log)
+            return serving.steady_state(bench, children, sink, events, log, whole_cycle)
 
 
-def _variant(bench, name, users=USERS, skewed=False, workers=1):
+def _variant(bench, name, users=USERS, skewed=False, workers=1, whole_cycle=False):
     with ExitStack() as topics:
-        return _drain(bench, _load(bench, topics, users, skewed, workers), name, workers)
+        load = _load(bench, topics, users, skewed, workers)
+        return _drain(bench, load, name, workers, whole_cycle=whole_cycle)
 
 
 def one_worker(bench):
@@ -136,10 +137,13 @@ def two_workers(bench):
 
 
 def million(bench):
-    """A million warm users against 100,000, both with the worker's default checkpoints."""
+    """A million warm users against 100,000, each over a whole cycle of default checkpoints."""
     with patch.object(bench.options, "interval", Settings().checkpoint_every * _BACKLOG_PATIENCE):
-        usual, result = _variant(bench, "usual"), _variant(bench, "million", users=1_000_000)
+        usual = _variant(bench, "usual", whole_cycle=True)
+        result = _variant(bench, "million", users=1_000_000, whole_cycle=True)
     yield Figure("a million users, peak memory", result.peak_bytes / 1e9, "GB", at_most=6)
     yield Figure("a million users", result.per_cpu_second, RATE)
+    yield Figure("a million users, states written", result.changelog_records_per_event, "an event")
+    yield Figure("a million users / 100,000, wall clock", result.per_second / usual.per_second, "x")
     ratio = result.per_cpu_second / usual.per_cpu_second
     yield Figure("a million users / 100,000", ratio, "x", at_least=0.7)
