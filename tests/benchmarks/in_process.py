@@ -76,7 +76,7 @@ def train(bench):
 
 
 def train_full(bench):
-    """The same on the whole log, which takes the BiLSTM many minutes."""
+    """The same on the whole log, which takes the BiLSTM a few minutes."""
     return _race(bench, np.inf)
 
 

@@ -19,6 +19,7 @@ from nextcast.producers.logs.event_json import event_records
 from nextcast.producers.partitioning import partitions_of
 from nextcast.producers.simulator import simulate
 from nextcast.producers.topics import DEFAULT_PARTITIONS
+from nextcast.stream_app.worker.layout import prepare_topics
 from nextcast.stream_app.worker.member import group_name
 from tests.benchmarks import serving
 from tests.benchmarks.bench import Figure, wait_for
@@ -49,26 +50,44 @@ def latency(bench, demand=False):
         with serving.start_worker(bench, connection, *options, demand=demand) as worker:
             serving.wait_until_ready(worker)
             for rate, promotions in ((100, (other,)), (5000, ())):
-                count = round(rate * (_WARM_UP_SECONDS + bench.options.interval))
-                batch = EventBatch.concatenate(list(population.traffic(count, live=True)))
                 pointer = records.encode(records.Promotions(promotions))
 
                 def swap(pointer=pointer):  # `promote` would load the model in the timed process
                     store.files.write("app/current.json", pointer)
 
-                gc.disable()
-                delays, versions = asyncio.run(_open_loop(connection, batch, rate, swap))
-                gc.enable()
-                if len(versions) < 2:
+                sink = connection.predictions_topic("app")
+                (p50, p99, most), seen = _delays(bench, connection, sink, population, rate, swap)
+                if len({p.model for p in map(decode_prediction, seen) if p.source == "lstm"}) < 2:
                     raise RuntimeError("the worker did not swap its model during the run")
                 name = f"latency at {rate:,}/s{' with demand' if demand else ''}"
-                p50, p99, most = np.percentile(delays[rate * _WARM_UP_SECONDS :], [50, 99, 100])
-                yield Figure(f"{name}, median", p50 * 1000, "ms")
-                yield Figure(f"{name}, p99", p99 * 1000, "ms", at_most=25)
-                yield Figure(f"{name}, worst", most * 1000, "ms", at_most=100)
+                yield Figure(f"{name}, median", p50, "ms")
+                yield Figure(f"{name}, p99", p99, "ms", at_most=25)
+                yield Figure(f"{name}, worst", most, "ms", at_most=100)
 
 
-async def _open_loop(connection, batch, rate, swap):
+def kafka_alone(bench):
+    """The same load read straight back, with no worker. A prediction makes two such trips."""
+    population = Population(bench.scaled(USERS))
+    with bench.topics() as connection:
+        prepare_topics(connection)
+        sink = connection.events_topic("app")
+        for rate in (100, 5000):
+            (p50, p99, _), _ = _delays(bench, connection, sink, population, rate, lambda: None)
+            yield Figure(f"one trip through Kafka at {rate:,}/s, median", p50, "ms")
+            yield Figure(f"one trip through Kafka at {rate:,}/s, p99", p99, "ms")
+
+
+def _delays(bench, connection, sink, population, rate, midway):
+    """The median, p99 and worst in milliseconds, and a sample of what came on `sink`."""
+    count = round(rate * (_WARM_UP_SECONDS + bench.options.interval))
+    batch = EventBatch.concatenate(list(population.traffic(count, live=True)))
+    gc.disable()
+    delays, sampled = asyncio.run(_open_loop(connection, sink, batch, rate, midway))
+    gc.enable()
+    return np.percentile(delays[rate * _WARM_UP_SECONDS :] * 1000, [50, 99, 100]), sampled
+
+
+async def _open_loop(connection, sink, batch, rate, midway):
     """A delay counts from when its event was due, so a stalled sender hides nothing."""
     keys, values = [user.encode() for user in batch.users], event_records(batch)
     homes = partitions_of(batch.users, DEFAULT_PARTITIONS).tolist()
@@ -76,7 +95,7 @@ async def _open_loop(connection, batch, rate, swap):
     for row, partition in enumerate(homes):
         awaited[partition].append(row)
     received, sampled = np.zeros(len(batch)), []
-    source, sink = connection.events_topic("app"), connection.predictions_topic("app")
+    source = connection.events_topic("app")
 
     async def send(producer, started):
         rows, sent = iter(range(len(batch))), 0
@@ -106,11 +125,10 @@ async def _open_loop(connection, batch, rate, swap):
         consumer.assign(places)
         await consumer.seek_to_end()
         await producer.partitions_for(source)
-        asyncio.get_running_loop().call_later(len(batch) / rate / 3, swap)
+        asyncio.get_running_loop().call_later(len(batch) / rate / 3, midway)
         started = time.perf_counter()
         await asyncio.gather(send(producer, started), receive(consumer))
-    versions = {p.model for p in map(decode_prediction, sampled) if p.source == "lstm"}
-    return received - started - np.arange(len(batch)) / rate, versions
+    return received - started - np.arange(len(batch)) / rate, sampled
 
 
 def recovery(bench):

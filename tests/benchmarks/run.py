@@ -24,12 +24,12 @@ from tests.benchmarks.bench import CACHE, Bench
 # Each name is a function of that module, which yields figures.
 DEFAULT = {
     "throughput": "worker quix faust quix-bilstm bytewax skewed demand two-workers million",
-    "latency": "latency latency-with-demand recovery",
+    "latency": "latency latency-with-demand kafka-alone recovery",
     "lookups": "lookups",
     "commands": "clients replay startup commands",
-    "in_process": "api live-scoring train",
+    "in_process": "api live-scoring train train-full",
 }
-ON_REQUEST = {"endurance": "soak overload", "in_process": "train-full"}
+ON_REQUEST = {"endurance": "soak overload"}
 
 
 def _modules(*groups):
