@@ -42,4 +42,5 @@ def load_graph(graph: Array) -> Callable[[dict[str, Array]], list[Array]]:
     except Exception as error:  # onnxruntime's errors share no other base
         raise NextcastError("the model's network cannot be run here; train it again") from error
     outputs = [output.name for output in session.get_outputs()]
-    return lambda inputs: session.run(outputs, inputs)
+    # `session.run` adds checks in Python that take a twentieth of a single event's time.
+    return lambda inputs: session._sess.run(outputs, inputs, None)
