@@ -57,12 +57,17 @@ def _growth(name, rows):
     yield Figure(f"{name}, peak memory", rows[:, 3].max() / 1e6, "MB")
 
 
-def soak(bench):
+def soak(bench, demand=True):
     """Twenty minutes (or --seconds) at 5,000 events a second, with demand on."""
-    rows, speed = _press(bench, bench.options.seconds or 1200, SOAK_RATE, piece=100, demand=True)
-    yield from _growth("soak", rows)
-    yield Figure("soak, worst lag", rows[:, 2].max(), "events")
-    yield Figure("soak", speed, "events/CPU s")
+    rows, speed = _press(bench, bench.options.seconds or 1200, SOAK_RATE, piece=100, demand=demand)
+    name = "soak" if demand else "soak without demand"
+    yield from _growth(name, rows)
+    yield Figure(f"{name}, worst lag", rows[:, 2].max(), "events")
+    yield Figure(name, speed, "events/CPU s")
+
+
+def soak_without_demand(bench):
+    return soak(bench, demand=False)
 
 
 def overload(bench):

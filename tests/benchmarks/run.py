@@ -29,7 +29,7 @@ DEFAULT = {
     "commands": "clients replay startup commands",
     "in_process": "api live-scoring train train-full",
 }
-ON_REQUEST = {"endurance": "soak overload"}
+ON_REQUEST = {"endurance": "soak soak-without-demand overload"}
 
 
 def _modules(*groups):
