@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+UV := .uv/bin/uv
 
 .PHONY: install demo test lint bench base-models
 
 install: $(READY)
 
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet uv
+
+# uv finds the Python that .python-version names, and downloads it if the machine has none.
 # Unlike pip, uv leaves bytecode to the first import, which PYTHONDONTWRITEBYTECODE makes every one.
-$(READY): pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev
+$(READY): pyproject.toml .python-version | $(UV)
+	$(UV) venv --quiet --clear .venv
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev
 	$(BIN)/python -m compileall -q models producers stream_app
 	touch $@
 

@@ -24,7 +24,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.2.1
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]

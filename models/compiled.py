@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,25 +14,24 @@ from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic
 
 Array = np.ndarray[Any, np.dtype[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk. The function releases the GIL."""
     return _compile(function)
 
 
-def compiled_in_place(function: Function) -> Function:
+def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """As `compiled`, for code that allocates and returns no array: it skips reference counts."""
     return _compile(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into each caller, so that even `compiled_in_place` code can be handed a slice."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     # Numba dates a cache by the function's own file, though its neighbours are compiled in too.
     dispatcher._cache._cache_file._source_stamp = _last_edits(

@@ -53,7 +53,7 @@ class ModelFile:
         return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in tensors.items()})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "ModelFile":
+    def from_bytes(cls, data: bytes) -> ModelFile:
         try:
             tensors = safetensors.numpy.load(data)
             text = tensors.pop("manifest").tobytes()

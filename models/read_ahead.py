@@ -2,12 +2,9 @@
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def read_ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """The same items, none of which may be None. Errors reach the caller in their place."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)

@@ -1,13 +1,10 @@
 """Reading stored records that carry their format's version."""
 
 from types import ModuleType
-from typing import TypeVar
 
 import msgspec
 
 from nextcast.models.errors import newer_format
-
-Stored = TypeVar("Stored")
 
 
 class _Header(msgspec.Struct):
@@ -15,7 +12,7 @@ class _Header(msgspec.Struct):
     format: int = 0  # the same, in files whose `version` would be taken for the model's
 
 
-def decode_versioned(
+def decode_versioned[Stored](
     data: bytes, stored: type[Stored], what: str, newest: int, codec: ModuleType = msgspec.json
 ) -> Stored:
     """Refuse a later release's record before its fields are read. Damage raises DecodeError."""

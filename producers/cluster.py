@@ -5,7 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from kafka import TopicPartition
 from kafka.errors import (
@@ -23,7 +23,6 @@ from nextcast.producers.connection import CONNECT_SECONDS, Connection
 RETRY_SECONDS = 30  # long enough for a broker to restart or hand over its partitions
 REQUEST_MS = 15_000
 _FETCH_BYTES = 1_000_000  # per partition
-Result = TypeVar("Result")
 
 
 class Cluster:
@@ -120,7 +119,7 @@ class Cluster:
 
         return self._network.run(exchange)
 
-    def retry(self, attempt: Callable[[], Result]) -> Result:
+    def retry[Result](self, attempt: Callable[[], Result]) -> Result:
         return retry(attempt, between=self.refresh)
 
     def refresh(self) -> None:
@@ -132,7 +131,9 @@ class Cluster:
         self._network.run(request)
 
 
-def retry(attempt: Callable[[], Result], between: Callable[[], None] = lambda: None) -> Result:
+def retry[Result](
+    attempt: Callable[[], Result], between: Callable[[], None] = lambda: None
+) -> Result:
     """Repeat through errors that can pass, for up to `RETRY_SECONDS`."""
     deadline = time.monotonic() + RETRY_SECONDS
     while True:

@@ -86,7 +86,7 @@ class Connection:
         return {"bootstrap_servers": self.addresses, **async_client_settings(self)}
 
     @contextmanager
-    def admin(self) -> Iterator["KafkaAdminClient"]:
+    def admin(self) -> Iterator[KafkaAdminClient]:
         """A kafka-python admin client. Whatever Kafka refuses becomes a `NextcastError`."""
         from kafka import KafkaAdminClient
         from kafka.errors import KafkaError
@@ -133,7 +133,7 @@ class Connection:
                     return position
             except ssl.SSLCertVerificationError as error:
                 problem = f"{error.verify_message}; pass its authority's certificate as --tls-ca"
-            except (ssl.SSLError, ConnectionResetError):
+            except ssl.SSLError, ConnectionResetError:
                 problem = "the TLS handshake failed; check that this port serves TLS"
             except (OSError, UnicodeError) as error:
                 cause = getattr(error, "strerror", None) or error

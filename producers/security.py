@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from nextcast.producers.connection import Connection
 
 
-def client_settings(connection: "Connection") -> dict[str, Any]:
+def client_settings(connection: Connection) -> dict[str, Any]:
     settings = _common_settings(connection)
     if connection.sasl_token_file:
         from kafka.net.sasl.oauth import AbstractTokenProvider
@@ -23,7 +23,7 @@ def client_settings(connection: "Connection") -> dict[str, Any]:
     return settings
 
 
-def async_client_settings(connection: "Connection") -> dict[str, Any]:
+def async_client_settings(connection: Connection) -> dict[str, Any]:
     settings = _common_settings(connection)
     if connection.sasl_token_file:
         from aiokafka.abc import AbstractTokenProvider
@@ -36,7 +36,7 @@ def async_client_settings(connection: "Connection") -> dict[str, Any]:
     return settings
 
 
-def _common_settings(connection: "Connection") -> dict[str, Any]:
+def _common_settings(connection: Connection) -> dict[str, Any]:
     context = _tls_context(connection)
     protocol = "SSL" if context else "PLAINTEXT"
     if not connection.sasl_mechanism:
@@ -59,7 +59,7 @@ class _Secret(str):
         return "'***'"
 
 
-def _tls_context(connection: "Connection") -> ssl.SSLContext | None:
+def _tls_context(connection: Connection) -> ssl.SSLContext | None:
     if not (connection.tls or connection.tls_ca or connection.tls_certificate):
         return None
     try:
@@ -77,10 +77,10 @@ def _tls_context(connection: "Connection") -> ssl.SSLContext | None:
     return context
 
 
-def _read_token(connection: "Connection") -> str:
+def _read_token(connection: Connection) -> str:
     """Read for each new connection, so that whoever issues tokens can renew the file."""
     path = Path(connection.sasl_token_file or "")
     try:
         return path.read_text().strip()
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise NextcastError(f"--sasl-token-file: {path} is no readable text file") from None

@@ -87,7 +87,7 @@ def ensure_topics(
 
 def topic_offsets(
     connection: Connection, topics: Iterable[str], side: Literal["start", "end"]
-) -> dict["TopicPartition", int]:
+) -> dict[TopicPartition, int]:
     """Where each partition starts or ends, for those of these topics that exist."""
     from kafka import TopicPartition
     from kafka.admin import OffsetSpec

@@ -53,7 +53,7 @@ def decode_report(data: bytes) -> Report | None:
     """None for a record that no worker wrote."""
     try:
         report = decode_versioned(data, Report, "a usage report", REPORT_VERSION, msgspec.msgpack)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return None
     count = len(report.cells)
     sizes = len(report.apps), len(report.offsets), len(report.rows)

@@ -79,7 +79,7 @@ def load(reducer: Reducer, data: bytes) -> None:
             for key, owner, name in list(_arrays(reducer)):
                 setattr(owner, name, arrays[key].view(getattr(owner, name).dtype))
             reducer.timeline.backlog.add(arrays["backlog"].view(USAGE))
-    except (cramjam.DecompressionError, zipfile.BadZipFile, KeyError, ValueError, EOFError):
+    except cramjam.DecompressionError, zipfile.BadZipFile, KeyError, ValueError, EOFError:
         raise NextcastError(
             "the stored demand state is damaged; delete its topic, and demand starts afresh"
         ) from None

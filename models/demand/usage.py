@@ -44,11 +44,11 @@ class Usage(NamedTuple):
     apps: list[str]
 
     @staticmethod
-    def concatenate(parts: Sequence["Usage"]) -> "Usage":
+    def concatenate(parts: Sequence[Usage]) -> Usage:
         rows, cells, apps = zip(*parts, strict=True)
         return Usage(joined(rows), list(chain(*cells)), list(chain(*apps)))
 
-    def take(self, chosen: slice | Array) -> "Usage":
+    def take(self, chosen: slice | Array) -> Usage:
         if isinstance(chosen, slice):
             return Usage(self.rows[chosen], self.cells[chosen], self.apps[chosen])
         places = np.flatnonzero(chosen).tolist()

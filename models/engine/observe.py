@@ -73,12 +73,12 @@ class View:
     copies: Array  # [n] of STATE: the whole state at each moment, where that was asked for
 
     @classmethod
-    def with_room_for(cls, size: int, copies: Array) -> "View":
+    def with_room_for(cls, size: int, copies: Array) -> View:
         candidates = np.zeros((size, CANDIDATE_FEATURES, SLOTS), np.float32)
         context = np.zeros((size, CONTEXT_FEATURES), np.float32)
         return cls(np.zeros(size, MOMENT), candidates, context, copies)
 
-    def first(self, n: int) -> "View":
+    def first(self, n: int) -> View:
         return View(self.moments[:n], self.candidates[:n], self.context[:n], self.copies[:n])
 
 

@@ -16,7 +16,7 @@ class _Column:
     def __init__(self, field: str) -> None:
         self.field = field
 
-    def __get__(self, step: "Step", owner: Any = None) -> Array:
+    def __get__(self, step: Step, owner: Any = None) -> Array:
         return step.outcomes[self.field]
 
 
@@ -60,14 +60,14 @@ class Step:
     def predictions(self) -> list[Prediction]:
         return decode_prediction_lines(self.text.data)
 
-    def spread_over(self, size: int, positions: Array) -> "Step":
+    def spread_over(self, size: int, positions: Array) -> Step:
         """This step of the events at these positions, as a step of their whole batch."""
         accepted, outcomes = np.zeros(size, bool), self.outcomes.view(np.uint8).copy().view(OUTCOME)
         accepted[positions], outcomes["position"] = self.accepted, positions[self.rows]
         return Step(accepted, outcomes, self.text)
 
     @classmethod
-    def merge(cls, size: int, steps: Sequence["Step"]) -> "Step":
+    def merge(cls, size: int, steps: Sequence[Step]) -> Step:
         """One step from several that each took other events of one batch."""
         accepted, lengths = np.zeros(size, bool), np.zeros(size, np.int64)
         for step in steps:

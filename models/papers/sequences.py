@@ -46,7 +46,8 @@ def under_sample(labels: Array, random: np.random.Generator) -> Array:
     order = shuffled[np.argsort(labels[shuffled], kind="stable")]
     _, firsts, counts = np.unique(labels[order], return_index=True, return_counts=True)
     place = np.arange(len(order)) - np.repeat(firsts, counts)
-    return np.sort(order[place < np.ceil(counts.mean())])
+    kept: Array = order[place < np.ceil(counts.mean())]
+    return np.sort(kept)
 
 
 def tokens_of(keys: Array, vocabulary_keys: Array) -> Array:

@@ -1,7 +1,7 @@
 """The small JSON files that a model store keeps beside its models."""
 
 from datetime import UTC, datetime
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 
@@ -68,14 +68,11 @@ class Drift(Versioned, frozen=True):
     version: str
 
 
-Record = TypeVar("Record", bound=Versioned)
-
-
 def encode(record: Versioned) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 
-def decode(data: bytes, shape: type[Record], place: str) -> Record:
+def decode[Record: Versioned](data: bytes, shape: type[Record], place: str) -> Record:
     try:
         if (found := msgspec.json.decode(data, type=Versioned).format) > FORMAT:
             raise newer_format(place, found, FORMAT)

@@ -13,7 +13,7 @@ from nextcast.models.model_file import base_model
 from nextcast.models.store import records
 from nextcast.models.store.files import Files
 from nextcast.models.store.probe import load_and_try
-from nextcast.models.store.records import Decision, Drift, Entry, Promotions, Record, Trial
+from nextcast.models.store.records import Decision, Drift, Entry, Promotions, Trial, Versioned
 
 _MAX_PROMOTIONS = 100  # how far back a rollback can go before it reaches the base model
 
@@ -125,7 +125,7 @@ class ModelStore:
     def _set_promotions(self, kind: Kind, versions: tuple[str, ...]) -> None:
         self.files.write(f"{kind}/current.json", records.encode(Promotions(versions)))
 
-    def _read(self, name: str, shape: type[Record]) -> Record | None:
+    def _read[Record: Versioned](self, name: str, shape: type[Record]) -> Record | None:
         data = self.files.read(name)
         return None if data is None else records.decode(data, shape, f"{self}/{name}")
 

@@ -61,7 +61,7 @@ def _records(batch: EventBatch) -> list[_Record]:
         numbers["bytes_down"].tolist(),
         numbers["bytes_up"].tolist(),
     )
-    return list(map(_Record, *columns))
+    return list(map(_Record, *columns, strict=True))
 
 
 def _rfc3339(milliseconds: Array, utc_offsets: Array) -> list[str]:
@@ -70,7 +70,8 @@ def _rfc3339(milliseconds: Array, utc_offsets: Array) -> list[str]:
     clock = np.where(milliseconds % 1000 == 0, clock.astype("S19"), clock)
     offsets, which = np.unique(utc_offsets, return_inverse=True)
     zones = np.array([_zone(offset) + "\n" for offset in offsets.tolist()], "S7")
-    return np.strings.add(clock, zones[which]).tobytes().replace(b"\0", b"").decode().split()
+    padded: bytes = np.strings.add(clock, zones[which]).tobytes()
+    return padded.replace(b"\0", b"").decode().split()
 
 
 def _zone(minutes: int) -> str:

@@ -71,7 +71,7 @@ class SortedLogs:
     def __len__(self) -> int:
         return self.account.events
 
-    def batches(self) -> Generator[EventBatch, None, None]:
+    def batches(self) -> Generator[EventBatch]:
         """All events, oldest first. It can be called again for another pass."""
         frames = (
             part for events in self._sorter.sorted() for part in events.iter_slices(BATCH_SIZE)

@@ -4,11 +4,11 @@ import bz2
 import gzip
 import lzma
 import re
-import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
@@ -17,12 +17,6 @@ from typing import IO, Any
 
 from nextcast.models.errors import NextcastError
 from nextcast.producers.logs.source import Progress, Source, is_hidden, owners_of
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 
 MAX_NESTING = 4  # layers of compression and archive
 MAX_EXPANSION = 1000  # times the packed size, for whatever unpacks to more than _ALWAYS_UNPACKED

@@ -47,7 +47,7 @@ def last_entry(path: Path) -> Entry | None:
         return None
     try:
         return decode_versioned(lines[-1], Entry, str(path), VERSION)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise NextcastError(f"{path} is damaged; delete it to send the whole log again") from None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from nextcast.models.errors import NextcastError
 from nextcast.stream_app.cli.option import option
@@ -11,7 +11,6 @@ from nextcast.stream_app.cli.option import option
 if TYPE_CHECKING:
     from nextcast.models.demand.settings import DemandSettings
 
-Value = TypeVar("Value")
 CapacityFile = Annotated[
     Path | None,
     option(
@@ -42,7 +41,7 @@ class DemandOptions:
         int, option("lateness", "Seconds that a worker's demand waits for events.", min=0, max=3600)
     ] = 60
 
-    def settings(self) -> "DemandSettings":
+    def settings(self) -> DemandSettings:
         from nextcast.models.demand.rates import RateTable
         from nextcast.models.demand.settings import DemandSettings
         from nextcast.stream_app.demand.operator_files import read_capacities, read_rates
@@ -104,7 +103,7 @@ def shape(records: Iterator[list[bytes]], options: DemandView) -> Iterator[list[
     return ([line for record in fetch for line in shown(record)] for fetch in records)
 
 
-def _among(flag: str, values: Iterable[Value], allowed: tuple[Value, ...]) -> set[Value]:
+def _among[Value](flag: str, values: Iterable[Value], allowed: tuple[Value, ...]) -> set[Value]:
     chosen = set(values)
     if wrong := chosen - set(allowed):
         raise NextcastError(f"{flag} {wrong.pop()}: choose from {', '.join(map(str, allowed))}")

@@ -72,7 +72,7 @@ class EvaluationOptions:
         float, _scorer_option("recency-hours", "its recency window.", 0.001)
     ] = Weights.recency_hours
 
-    def plan(self, variant: Settings, announce: Callable[[str], None]) -> "Plan":
+    def plan(self, variant: Settings, announce: Callable[[str], None]) -> Plan:
         from nextcast.models.evaluation.plan import Plan
         from nextcast.models.evaluation.plugins import Plugin
 

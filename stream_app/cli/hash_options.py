@@ -18,7 +18,7 @@ class HashOptions:
     ] = None
     keep_numbers: Annotated[bool, option("keep-numbers", "Do not hash phone numbers.")] = False
 
-    def hasher(self) -> "NumberHasher | None":
+    def hasher(self) -> NumberHasher | None:
         from nextcast.producers.sender.hashing import NumberHasher
 
         return None if self.keep_numbers else NumberHasher(self.hash_key_file)

@@ -38,7 +38,7 @@ class KafkaOptions:
         Path | None, option("sasl-token-file", "Holds the current OAUTHBEARER token.")
     ] = None
 
-    def connection(self) -> "Connection":
+    def connection(self) -> Connection:
         from nextcast.producers.connection import Connection
 
         settings = dict(vars(self))

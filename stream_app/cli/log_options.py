@@ -67,7 +67,7 @@ class LogFlags:
         list[str] | None, option("ignore-app", "Leave this app out; repeatable.", metavar="APP")
     ] = None
 
-    def options(self) -> "LogOptions":
+    def options(self) -> LogOptions:
         from nextcast.producers.logs.options import LogOptions
 
         pairs = [pair.partition("=") for text in self.columns or () for pair in text.split(",")]
@@ -94,7 +94,7 @@ class LogFlags:
 @contextmanager
 def sorted_logs(
     paths: Sequence[Path], flags: LogFlags, show_progress: bool = True
-) -> Iterator["SortedLogs"]:
+) -> Iterator[SortedLogs]:
     """The logs, ready for any number of passes. Progress and the account go to standard error."""
     from nextcast.producers.logs.account import Account
     from nextcast.producers.logs.reading import SortedLogs
@@ -114,7 +114,7 @@ def sorted_logs(
 
 def open_logs(
     paths: Sequence[Path], flags: LogFlags, show_progress: bool = True
-) -> Iterator["EventBatch"]:
+) -> Iterator[EventBatch]:
     """The logs' events in time order, in one pass."""
     with sorted_logs(paths, flags, show_progress) as logs:
         yield from logs.batches()

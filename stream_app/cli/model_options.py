@@ -35,14 +35,14 @@ class ModelOptions:
         ),
     ] = None
 
-    def store(self) -> "ModelStore":
+    def store(self) -> ModelStore:
         import platformdirs
 
         from nextcast.models.store.store import ModelStore
 
         return ModelStore(self.models or str(platformdirs.user_data_path("nextcast") / "models"))
 
-    def load(self) -> "dict[Kind, Model]":
+    def load(self) -> dict[Kind, Model]:
         """The store's current model of each kind, else the base model."""
         from nextcast.models.events import KINDS
 

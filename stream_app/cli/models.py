@@ -78,7 +78,7 @@ def rollback(
     typer.echo(f"The {kinds[0]} model is now {version or 'the base model'}.", err=True)
 
 
-def _kind_of(store: "ModelStore", version: str) -> "Kind":
+def _kind_of(store: ModelStore, version: str) -> Kind:
     from nextcast.models.events import KINDS
 
     for kind in KINDS:

@@ -70,7 +70,7 @@ def replay(
         events.account.note(replayer.summary())
 
 
-def _forecaster(options: DemandOptions, counters: Path | None) -> "DemandReplay":
+def _forecaster(options: DemandOptions, counters: Path | None) -> DemandReplay:
     from nextcast.models.demand.replay import DemandReplay
     from nextcast.stream_app.demand.operator_files import read_counters
 

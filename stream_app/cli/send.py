@@ -68,7 +68,7 @@ def send(
     raise typer.Exit(130)
 
 
-def _run(job: "LogSend") -> None:
+def _run(job: LogSend) -> None:
     from nextcast.stream_app.cli.progress_line import ProgressLine
 
     with ProgressLine() as line:

@@ -24,7 +24,7 @@ class ServiceOptions:
 
             log_as_json()
 
-    def avro(self) -> "AvroEvents | None":
+    def avro(self) -> AvroEvents | None:
         if self.schema_registry is None:
             return None
         try:

@@ -87,8 +87,8 @@ def train(
 
 
 def _from_kafka(
-    kinds: "list[Kind]",
-    fit: "Fit",
+    kinds: list[Kind],
+    fit: Fit,
     rounds: KafkaRounds,
     training: TrainingOptions,
     kafka: KafkaOptions,
@@ -114,7 +114,7 @@ def _from_kafka(
         raise NextcastError(f"no {_nouns(kinds)} arrived lately; send some, or raise --recent")
 
 
-def _write(samples: "dict[Kind, Sample]", fit: "Fit", out: Path) -> None:
+def _write(samples: dict[Kind, Sample], fit: Fit, out: Path) -> None:
     from nextcast.models.store.files import Files
 
     is_file = out.suffix.lower() == _SUFFIX
@@ -122,7 +122,7 @@ def _write(samples: "dict[Kind, Sample]", fit: "Fit", out: Path) -> None:
         raise NextcastError(f"{out} can hold one model of the two; pass --kind, or a folder")
     (out.parent if is_file else out).mkdir(parents=True, exist_ok=True)
 
-    def write(kind: "Kind") -> str:
+    def write(kind: Kind) -> str:
         path = out if is_file else out / f"{kind}{_SUFFIX}"
         Files(str(path.parent)).write(path.name, fit(kind, samples[kind].everything(), None))
         return f"{kind} model written to {path}"
@@ -130,7 +130,7 @@ def _write(samples: "dict[Kind, Sample]", fit: "Fit", out: Path) -> None:
     _each(list(samples), write)
 
 
-def _each(kinds: "list[Kind]", run: "Callable[[Kind], object]") -> bool:
+def _each(kinds: list[Kind], run: Callable[[Kind], object]) -> bool:
     """Print each kind's result. One with too few events is no failure if the other has enough."""
     from nextcast.stream_app.lifecycle.retraining import CannotTrain
 
@@ -149,7 +149,7 @@ def _each(kinds: "list[Kind]", run: "Callable[[Kind], object]") -> bool:
     return trained
 
 
-def _writable(models: ModelOptions) -> "ModelStore":
+def _writable(models: ModelOptions) -> ModelStore:
     """Fail now, and not after the training."""
     store = models.store()
     store.prepare()
@@ -157,5 +157,5 @@ def _writable(models: ModelOptions) -> "ModelStore":
     return store
 
 
-def _nouns(kinds: "list[Kind]") -> str:
+def _nouns(kinds: list[Kind]) -> str:
     return " or ".join("app events" if kind == "app" else "calls" for kind in kinds)

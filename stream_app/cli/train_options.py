@@ -67,15 +67,15 @@ class TrainingOptions:
         int, option("max-events", "Past this many of a kind, users are sampled.", min=1000)
     ] = 1_000_000
 
-    def kinds(self) -> "list[Kind]":
+    def kinds(self) -> list[Kind]:
         if self.method == "whatsnextapp" and self.kind == KindName.CONTACT:
             raise NextcastError("WhatsNextApp predicts only apps; drop --kind or --method")
         if self.method == "whatsnextapp" or self.kind == KindName.APP:
             return ["app"]
         return ["contact"] if self.kind else ["app", "contact"]
 
-    def fit(self, paper: "Settings", say: Callable[[str], None]) -> "Fit":
-        def fit(kind: "Kind", batches: "Iterable[EventBatch]", current: bytes | None) -> bytes:
+    def fit(self, paper: Settings, say: Callable[[str], None]) -> Fit:
+        def fit(kind: Kind, batches: Iterable[EventBatch], current: bytes | None) -> bytes:
             from nextcast.stream_app.lifecycle.retraining import CannotTrain
 
             say(f"Training the {kind} model")
@@ -90,12 +90,12 @@ class TrainingOptions:
 
     def _train(
         self,
-        kind: "Kind",
-        batches: "Iterable[EventBatch]",
+        kind: Kind,
+        batches: Iterable[EventBatch],
         current: bytes | None,
-        paper: "Settings",
+        paper: Settings,
         progress: Callable[[str], None],
-    ) -> "Trained | TrainedPaper":
+    ) -> Trained | TrainedPaper:
         if self.method == "whatsnextapp":
             from nextcast.models.papers.publishing import train_whatsnextapp
 

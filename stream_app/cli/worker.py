@@ -62,7 +62,7 @@ def worker(
     from nextcast.stream_app.worker.process import run_process
     from nextcast.stream_app.worker.worker import Worker
 
-    def build() -> "Worker":
+    def build() -> Worker:
         lifecycle = Lifecycle(models.store(), model_poll)
         worker = Worker(connection, lifecycle.models, settings)
         lifecycle.attach(worker)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from nextcast.models.demand import snapshot
 from nextcast.models.demand.publishing import Published
@@ -26,10 +26,9 @@ _EXPIRY_SECONDS = 30
 _MOST_OWED_BYTES = 32 * 2**20  # of usage; beyond this the worker's events wait for the reducer
 # Always the same one: the allocator keeps each thread's largest minute, some 60 MB, for good.
 _THREAD = ThreadPoolExecutor(1, "demand")
-Result = TypeVar("Result")
 
 
-async def _in_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+async def _in_thread[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     return await asyncio.wrap_future(_THREAD.submit(function, *arguments))
 
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from nextcast.models.demand.congestion import CongestionWatch
 from nextcast.models.demand.records import Congestion, DemandRecord, Forecast, TrafficClass
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -46,5 +43,5 @@ class View:
             horizons = [replace(h, classes=self._chosen(h.classes)) for h in horizons]
         return replace(forecast, observed=observed, horizons=horizons)
 
-    def _chosen(self, classes: dict[TrafficClass, Value]) -> dict[TrafficClass, Value]:
+    def _chosen[Value](self, classes: dict[TrafficClass, Value]) -> dict[TrafficClass, Value]:
         return {name: value for name, value in classes.items() if name in self.classes}

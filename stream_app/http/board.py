@@ -50,7 +50,7 @@ class Board:
         for offset, value in zip(offsets, values, strict=True):
             try:
                 readable.append((offset, value or b"", decode_demand(value or b"")))
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
                 continue
         for position in self._ids.admit([record.id for *_, record in readable]):
             offset, value, record = readable[position]

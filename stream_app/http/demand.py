@@ -103,7 +103,7 @@ class Demand:
                 async with asyncio.timeout(STUCK_SECONDS):
                     await response.write(chunk)
                 chunk, offset = await self._next_chunk(offset, wanted)
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             if request.transport:
                 request.transport.abort()
         finally:

@@ -78,7 +78,7 @@ def _ranking(found: Answer) -> Ranking:
 def _sequence(found: Answer) -> Sequence:
     told, names = found.prediction, found.prediction.ahead or []
     reasons = [*found.reasons[:1], *(f"likeliest after {name}" for name in names)]
-    apps = list(map(Expected, names, reasons))
+    apps = list(map(Expected, names, reasons, strict=False))
     return Sequence(told.user, told.time, told.source, told.model, apps)
 
 

@@ -42,7 +42,7 @@ class Peers:
         try:
             async with self._session.get(target, allow_redirects=False) as reply:
                 body = await reply.read()
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             raise Refusal(
                 503,
                 f"the worker at {url} does not answer; try again, and if this lasts check its "

@@ -56,7 +56,7 @@ class Posting:
                         keys = [event.user.encode() for event in chosen]
                         await worker.outbox.send(topic, keys, [*map(encode_event, chosen)], home)
                 await worker.outbox.flush()
-        except (TimeoutError, NextcastError):
+        except TimeoutError, NextcastError:
             cure = "send the same request again: repeats are ignored"
             raise Refusal(503, f"Kafka has not acknowledged it; {cure}") from None
 

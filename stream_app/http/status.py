@@ -52,7 +52,7 @@ class Monitor:
             try:
                 reply = await self._peers.relay(request, url)
                 status.workers += msgspec.json.decode(reply.text or "", type=Status).workers
-            except (Refusal, msgspec.DecodeError):
+            except Refusal, msgspec.DecodeError:
                 status.unreachable.append(url)
 
         if not self._peers.is_relayed(request):

@@ -18,7 +18,7 @@ from nextcast.producers.connection import Connection
 from nextcast.stream_app.kafka.child import Child
 
 HOST = "127.0.0.1"
-JARS = "org.apache.kafka:kafka_2.13:4.2.1+org.slf4j:slf4j-simple:1.7.36"
+JARS = "org.apache.kafka:kafka_2.13:4.4.0+org.slf4j:slf4j-simple:1.7.36"
 START_SECONDS = 180
 STOP_SECONDS = 30
 _READY = "Kafka Server started"

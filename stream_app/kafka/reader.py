@@ -43,7 +43,7 @@ class TopicReader:
     def topic_exists(self) -> bool:
         return bool(self._offsets)
 
-    def fetches(self) -> Generator[tuple[int, list[Record]], None, None]:
+    def fetches(self) -> Generator[tuple[int, list[Record]]]:
         """Partition numbers with their next records. While there are none, the list is empty."""
         heard = time.monotonic()
         try:

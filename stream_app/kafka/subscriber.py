@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import msgspec
 
@@ -16,7 +16,6 @@ from nextcast.producers.connection import Connection
 from nextcast.stream_app.kafka.reader import Record, TopicReader
 from nextcast.stream_app.kafka.recent_ids import RecentIds
 
-Item = TypeVar("Item")
 _CHUNK = 250  # objects that die young spare the garbage collector's passes
 log = logging.getLogger(__name__)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
@@ -29,7 +28,7 @@ class _Identified(msgspec.Struct, gc=False):
 _identify = msgspec.json.Decoder(_Identified).decode
 
 
-class Subscription(Generic[Item]):
+class Subscription[Item]:
     """Iterate with `for` or `async for`. As a context manager it disconnects at the end."""
 
     def __init__(self, reader: TopicReader, decode: Callable[[bytes], Item]) -> None:
@@ -69,9 +68,7 @@ class Subscription(Generic[Item]):
         self.close()
 
     @staticmethod
-    def _read(
-        reader: TopicReader, decode: Callable[[bytes], Item]
-    ) -> Generator[list[Item], None, None]:
+    def _read(reader: TopicReader, decode: Callable[[bytes], Item]) -> Generator[list[Item]]:
         seen: dict[int, RecentIds] = defaultdict(RecentIds)
         for partition, records in reader.fetches():
             source = f"{reader.topic} partition {partition}"
@@ -85,7 +82,7 @@ class Subscription(Generic[Item]):
                     yield items
 
 
-def _decode_all(
+def _decode_all[Item](
     decode: Callable[[bytes], Item], records: list[Record], source: str
 ) -> tuple[list[Item], list[Record]]:
     """The items, and the records that held one."""

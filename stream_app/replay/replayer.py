@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Replayer:
     predictor: Predictor
     ahead: bool = False
-    demand: "tuple[DemandReplay, IO[bytes]] | None" = None  # and where its records go
+    demand: tuple[DemandReplay, IO[bytes]] | None = None  # and where its records go
     predictions: int = 0
     ignored: int = 0  # launches and calls that were duplicates, or an erased user's
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class Predict:
     """The agent of one stream."""
 
-    def __init__(self, worker: "Worker", kind: Kind) -> None:
+    def __init__(self, worker: Worker, kind: Kind) -> None:
         self._worker = worker
         self._kind = kind
         self._warned_at = -math.inf

@@ -134,7 +134,7 @@ class Changelog:
         try:
             what = f"the checkpoint in {self.name}"
             return decode_versioned(value or b"", Position, what, POSITION_VERSION)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise NextcastError(f"{self.name} holds a damaged checkpoint") from None
 
     @asynccontextmanager

@@ -5,16 +5,16 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, Generic
+from typing import Any
 
 from nextcast.stream_app.worker.internals import Record
-from nextcast.stream_app.worker.shard import S, Shard
+from nextcast.stream_app.worker.shard import Shard, State
 
 MOST_RECORDS = 1024  # in a delivery, which bounds how long an agent holds the event loop
 
 
 @dataclass
-class Fetch(Generic[S]):
+class Fetch[S: State]:
     """Consecutive records of one partition, with the state that they apply to."""
 
     state: S
@@ -56,7 +56,7 @@ async def fetches_in(stream: AsyncIterator[Delivery]) -> AsyncIterator[Fetch[Any
         delivery.done.set()
 
 
-def _fetches(shard: Shard[S], records: list[Record]) -> Iterator[Fetch[S]]:
+def _fetches[S: State](shard: Shard[S], records: list[Record]) -> Iterator[Fetch[S]]:
     repeats = bisect_left(records, shard.answered, key=attrgetter("offset"))
     (topic, partition), start = shard.source, 0
     while start < len(records):

@@ -65,6 +65,9 @@ class _Builder:
     def record_count(self) -> int:
         return self._batch.records
 
+    def size(self) -> int:
+        return len(self._batch.data)
+
     def closed(self) -> bool:
         return True
 
@@ -143,7 +146,7 @@ class _OnThisLoop(Service):
 class _Consumer(driver.Consumer):
     """Faust's view of the group member. Offsets are committed by the worker alone."""
 
-    app: "App"
+    app: App
 
     def _new_consumer_thread(self) -> Any:
         return _OnThisLoop(self.app.member)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from aiokafka import TopicPartition
 
@@ -48,10 +48,7 @@ class Lagging(Protocol):
         """Its changes, and the offset of the first record that they lack, if it has had any."""
 
 
-S = TypeVar("S", bound=State)
-
-
-class Shard(Generic[S]):
+class Shard[S: State]:
     """The state of one partition of a source topic, and how far it has read."""
 
     def __init__(

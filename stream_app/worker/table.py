@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from typing import Any, Generic
+from typing import Any
 
 from aiokafka import TopicPartition
 from faust.stores.memory import Store
@@ -10,20 +10,20 @@ from faust.types import TP
 
 from nextcast.stream_app.worker import internals
 from nextcast.stream_app.worker.member import Member
-from nextcast.stream_app.worker.shard import S, Shard
+from nextcast.stream_app.worker.shard import Shard, State
 from nextcast.stream_app.worker.tasks import Tasks
 
 
-class CheckpointedTable(internals.Table, Generic[S]):
+class CheckpointedTable[S: State](internals.Table):
     source: str
-    shards: "Shards[S]"
+    shards: Shards[S]
 
     def states(self) -> dict[int, S]:
         """The state of each partition that is held here and restored."""
         return {shard.source.partition: shard.state for shard in self.shards.restored()}
 
 
-class Shards(Store[int, Any], Generic[S]):
+class Shards[S: State](Store[int, Any]):
     """The table's store. It follows the assignment, and restores each partition on its own."""
 
     def __init__(

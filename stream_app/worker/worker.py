@@ -28,14 +28,14 @@ from nextcast.stream_app.worker.member import Member, group_name
 from nextcast.stream_app.worker.outbox import Outbox
 from nextcast.stream_app.worker.rejected import Rejected
 from nextcast.stream_app.worker.settings import Settings
-from nextcast.stream_app.worker.shard import S, Shard, partitions_changed
+from nextcast.stream_app.worker.shard import Shard, State, partitions_changed
 from nextcast.stream_app.worker.state import Applied, Companion, Users
 from nextcast.stream_app.worker.table import CheckpointedTable, Shards
 from nextcast.stream_app.worker.tasks import Tasks
 from nextcast.stream_app.worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
-Agent = Callable[[AsyncIterator[Fetch[S]]], Awaitable[None]]
+type Agent[S: State] = Callable[[AsyncIterator[Fetch[S]]], Awaitable[None]]
 _SAVE_SECONDS, _CLOSE_SECONDS = 3.0, 0.7  # of the five that a stop may take
 
 
@@ -83,7 +83,7 @@ class Worker:
         for shard in self._users[model.kind].shards.held.values():
             shard.state.engine.model = model
 
-    def table(
+    def table[S: State](
         self,
         source: str,
         changelog: str,
@@ -114,12 +114,12 @@ class Worker:
         self._tables.append(table)
         return table
 
-    def agent(self, table: CheckpointedTable[S]) -> Callable[[Agent[S]], None]:
+    def agent[S: State](self, table: CheckpointedTable[S]) -> Callable[[Agent[S]], None]:
         """Make a Faust agent of a loop over fetches. No checkpoint falls inside the loop's body."""
 
         def register(handle: Agent[S]) -> None:
             @self.app.agent(self.app.fetches(table.source), name=table.source)
-            async def agent(stream: Any) -> None:
+            async def agent[S: State](stream: Any) -> None:
                 try:
                     await handle(fetches_in(stream))
                 except Exception as error:  # Faust would skip the fetch and go on

@@ -75,5 +75,5 @@ def _records_one_by_one(block: Block, picks: Picks, tally: Tally) -> Iterator[Re
 def _object(line: str) -> dict[str, Any] | None:
     try:
         return _decode_object(line.strip("\ufeff ,"))
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None

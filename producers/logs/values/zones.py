@@ -55,7 +55,7 @@ class Zone:
             ZoneInfo(self._name)
             self._fixed = 0 if self._name == "UTC" else None
             pl.Series([0], dtype=pl.Datetime("ms", "UTC")).dt.convert_time_zone(self._name)
-        except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
+        except KeyError, ValueError, OSError, pl.exceptions.PolarsError:
             self._fixed = read_offset(name)
             if self._fixed is None:
                 raise NextcastError(

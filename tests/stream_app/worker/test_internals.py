@@ -22,7 +22,7 @@ from tests.stream_app.worker.running import simulated
 
 
 def test_the_libraries_are_the_releases_that_were_checked():
-    assert (version("faust-streaming"), version("aiokafka")) == ("0.15.3", "0.14.0")
+    assert (version("faust-streaming"), version("aiokafka")) == ("0.15.6", "0.15.0")
 
 
 @pytest.mark.parametrize(
