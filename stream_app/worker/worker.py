@@ -119,7 +119,7 @@ class Worker:
 
         def register(handle: Agent[S]) -> None:
             @self.app.agent(self.app.fetches(table.source), name=table.source)
-            async def agent[S: State](stream: Any) -> None:
+            async def agent(stream: Any) -> None:
                 try:
                     await handle(fetches_in(stream))
                 except Exception as error:  # Faust would skip the fetch and go on
