@@ -41,8 +41,12 @@ def test_unknown_fields_are_ignored():
     assert reason_for(json.dumps(APP | {"battery": {"level": [1]}}).encode()) is None
 
 
-def test_deep_nesting_is_refused():
-    assert reason_for(b'{"x":' + b"[" * 8000 + b"]" * 8000 + b"}")
+def test_nesting_is_bounded_by_the_size_of_a_record():
+    def nested(depth):
+        return json.dumps(APP | {"x": "here"}).replace('"here"', "[" * depth + "]" * depth).encode()
+
+    assert reason_for(nested(8000)) is None
+    assert "larger than" in reason_for(nested(8200))
 
 
 values = (

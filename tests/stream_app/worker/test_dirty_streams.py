@@ -70,7 +70,7 @@ def test_unusable_records_are_rejected_with_their_bytes_and_the_stream_goes_on(c
         (b"", "empty"),
         (b"\xff\xfe{", "malformed"),
         (b"[]", "Expected `object`"),
-        (nested, "nested too deeply"),
+        (nested, "missing required field"),
         (b"\x01" * 400_000, "larger than"),
         (encode_event(good | {"app": " "}), "app is empty"),
         (encode_event(good | {"user": ""}), "user is empty"),
